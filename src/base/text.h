@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace drover {
+
+constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c; }
+
+/// Whether `text` is the lower-case `word`, in any ASCII case.
+constexpr bool is_word(std::string_view text, std::string_view word) {
+  return std::ranges::equal(text, word, {}, lower);
+}
+
+std::string lowered(std::string_view text);
+
+/// The integer that is the whole of `text`, written the one canonical way: no `+`, no leading zero, no `-0`.
+template <class Integer = std::int64_t>
+std::optional<Integer> to_integer(std::string_view text) {
+  Integer value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  if (text.size() > 1 && (text[0] == '0' || text.starts_with("-0"))) return std::nullopt;
+  return value;
+}
+
+/// Any bytes as one line of ASCII that is safe in a log, an error or a terminal, cut after `limit` bytes.
+std::string printable(std::string_view bytes, std::size_t limit = 200);
+
+}  // namespace drover

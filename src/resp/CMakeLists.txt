@@ -1,0 +1,1 @@
+drover_library(resp PUBLIC drover_base)

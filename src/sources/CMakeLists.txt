@@ -1,0 +1,1 @@
+drover_library(sources PUBLIC drover_telemetry)

@@ -1,0 +1,2 @@
+find_package(spdlog REQUIRED)
+drover_library(telemetry PUBLIC drover_config PRIVATE spdlog::spdlog Boost::json)

@@ -1,0 +1,16 @@
+find_package(Catch2 REQUIRED)
+add_subdirectory(support)
+
+# Makes one Catch2 program, test_NAME, from the sources in FOLDER.
+function(drover_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_main ${ARGN})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS unit/*/CMakeLists.txt scenarios/CMakeLists.txt fuzz/CMakeLists.txt bench/CMakeLists.txt)
+foreach(suite ${suites})
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
