@@ -1,1 +1,1 @@
-drover_library(routing PUBLIC drover_base PRIVATE Boost::url)
+drover_library(routing PUBLIC drover_base)

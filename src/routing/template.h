@@ -14,7 +14,8 @@ namespace drover {
 /// A `query` or a `path`: text with holes for a key's captures. The sources decide how a hole is filled.
 class Template {
  public:
-  enum class Syntax { sql, path };
+  /// `sql` is PostgreSQL's. The dialects differ in how they quote, comment and mark parameters.
+  enum class Syntax { sql, mysql, sqlite, path };
   struct Hole {
     std::size_t capture;  // index into the pattern's captures
     bool operator==(const Hole&) const = default;
@@ -25,6 +26,7 @@ class Template {
 
   const std::string& text() const { return text_; }
   const std::vector<Piece>& pieces() const { return pieces_; }
+  bool has_holes() const;
 
   bool operator==(const Template&) const = default;
 
