@@ -17,8 +17,10 @@ namespace drover::log {
 using Level = LogConfig::Level;
 
 void configure(const LogConfig& config);
-/// Writes out what is queued. Call it before the process exits.
+/// Writes out what is queued, or gives up after a second. Call it before the process exits.
 void flush();
+/// How many lines were lost because standard error did not keep up.
+std::uint64_t dropped();
 bool enabled(Level level);
 void write(Level level, std::string_view message);
 

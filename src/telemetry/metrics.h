@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -36,7 +37,8 @@ class Counted {
 
 class Histogram {
  public:
-  static constexpr std::array kBounds{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0};
+  static constexpr std::array kBounds{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,
+                                      0.1,    0.25,  0.5,    1.0,   2.5,  5.0,   10.0};
 
   void observe(Clock::duration took);
 
@@ -77,8 +79,13 @@ ProcessMetrics& metrics();
 /// The same object for as long as anyone holds it, so that counts go on through a reload. Only those held are shown.
 std::shared_ptr<RouteMetrics> route_metrics(const std::string& pattern);
 std::shared_ptr<SourceMetrics> source_metrics(const std::string& name);
+std::map<std::string, std::shared_ptr<RouteMetrics>> all_route_metrics();
+std::map<std::string, std::shared_ptr<SourceMetrics>> all_source_metrics();
+/// 0 where `/proc` is not mounted.
+std::int64_t resident_bytes();
 
 /// Everything above, with `Buffer::allocated()`, the process's memory and the build, in Prometheus's text format.
+/// A field is shown once it has a row in exposition.cpp.
 std::string render_metrics();
 
 }  // namespace drover
