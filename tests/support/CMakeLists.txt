@@ -8,4 +8,4 @@ add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(test_support PUBLIC DROVER_BINARY="${PROJECT_BINARY_DIR}/drover"
                                                DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC drover_base)
+target_link_libraries(test_support PUBLIC drover_base PRIVATE OpenSSL::SSL)
