@@ -80,6 +80,7 @@ struct RedisConfig {
   std::optional<TlsConfig> tls;
   int db = 0;  // only the default for routes: clients start in database 0, as they do on Redis
   Millis timeout = 10s;
+  bool is_cluster = false;  // the seeds are `cluster`'s; a `url` may turn out to be a cluster node too
 
   bool operator==(const RedisConfig&) const = default;
 };
