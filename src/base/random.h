@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.h"
+
+namespace drover {
+
+std::uint64_t random_bits();
+
+/// 128 random bits in hexadecimal.
+std::string random_token();
+
+/// `span`, shortened at random by up to `share` of it, and at least a millisecond.
+Millis jittered(Millis span, double share);
+
+}  // namespace drover

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "resp/request.h"
+
+namespace drover::resp {
+
+/// What a command means for the connection that it is sent on. `COMMAND` does not say, so this is Drover's own list.
+enum class Role : std::uint8_t {
+  // These share a connection.
+  plain,
+  script,
+  get,
+  mget,
+  getex,
+  caching,
+  // These run one at a time, once the client's earlier commands are answered.
+  alone,     // may block, or close its connection
+  stateful,  // leaves state that Drover does not model
+  tunnel,    // ends the rule of one reply to a request
+  auth,
+  hello,
+  select,
+  reset,
+  quit,
+  multi,
+  exec,
+  discard,
+  watch,
+  unwatch,
+  subscription,
+  wait,
+  client,
+  cluster,
+  drover,
+};
+
+constexpr bool shares(Role role) { return role < Role::alone; }
+
+/// How a command is carried out on a cluster, and how the parts of its reply come together.
+enum class Spread : std::uint8_t {
+  one_slot,
+  keys_values,
+  keys_sum,
+  keys_ok,
+  nodes_ok,
+  nodes_any,
+  nodes_sum,
+  nodes_list,
+  nodes_and,
+  scan,
+};
+
+/// One of the server's key specifications.
+struct KeySpec {
+  int index = 0;        // where the keys begin, or where the search for `keyword` does
+  std::string keyword;  // in lower case
+  int count_at = -1;    // if not negative, the offset of the argument that counts the keys
+  int first = 0;
+  int last = 0;  // negative: counted from the end
+  int step = 1;
+  int limit = 0;  // above 1: only this fraction of the remaining arguments
+  bool changed = true;
+};
+
+struct Key {
+  std::string_view name;
+  bool changed;
+};
+using Keys = boost::container::small_vector<Key, 4>;
+
+struct NameHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view name) const { return boost::hash_value(name); }
+};
+
+struct Command {
+  using Map = boost::unordered_flat_map<std::string, Command, NameHash, std::equal_to<>>;
+  enum class Change : std::uint8_t { keys, ttl_relative, ttl_absolute, ttl_option, nothing, other_database, databases };
+
+  Role role = Role::plain;
+  Spread spread = Spread::one_slot;
+  Change change = Change::keys;
+  bool known = false;  // to the server
+  bool writes = false;
+  bool blocks_by_option = false;
+  bool hides_keys = false;  // any argument may be a key
+  std::vector<KeySpec> key_specs;
+  std::shared_ptr<Map> subcommands;
+
+  Role role_for(Args args) const { return blocks_by_option ? role_by_option(args) : role; }
+  Keys keys(Args args) const;
+  /// The keys whose value or presence these arguments may change. Extending a life changes neither.
+  Keys changed_keys(Args args) const;
+
+ private:
+  Role role_by_option(Args args) const;
+  bool only_extends_life(Args args) const;
+};
+
+class CommandTable {
+ public:
+  /// `described` holds what the server's `COMMAND` said; it is empty if the server would not say.
+  explicit CommandTable(Command::Map described = {});
+
+  /// `args` is not empty.
+  const Command& find(Args args) const;
+
+ private:
+  Command::Map commands_;
+  Command unknown_;
+};
+
+}  // namespace drover::resp
