@@ -9,8 +9,10 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkgconf
   libboost1.81-dev libboost-json1.81-dev libboost-url1.81-dev libboost-program-options1.81-dev
   libcurl4-openssl-dev libfmt-dev libhiredis-dev libmariadb-dev libpq-dev libspdlog-dev libsqlite3-dev libssl-dev
-  libyaml-cpp-dev
+  libyaml-cpp-dev zlib1g-dev
 )
+# shellcheck disable=SC2034
+CHECK_PACKAGES=(catch2 clang-format-19 clang-tidy-19 shellcheck)
 
 say() { printf '%s\n' "$*" >&2; }
 

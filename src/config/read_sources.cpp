@@ -30,6 +30,10 @@ Status check_server_url(std::string_view url, Kind kind) {
   if (kind == Kind::postgres) return Done{};
   const auto parsed = boost::urls::parse_uri(url);
   if (!parsed || parsed->has_fragment()) return invalid;
+  // Boost.URL 1.81 ends a host such as 10.0.0.1.example after the digits.
+  if (kind == Kind::mysql && parsed->encoded_authority().size() != authority.size()) {
+    return Failed{"has a host name that starts with an IP address; use the address, or another name"};
+  }
   if (kind == Kind::http && parsed->encoded_host().empty()) return Failed{"needs a host, as in http://accounts:8080"};
   if (parsed->has_port() && to_integer<std::uint16_t>(std::string(parsed->port())).value_or(0) == 0)
     return Failed{"needs a port from 1 to 65535"};

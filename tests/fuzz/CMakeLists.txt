@@ -1,0 +1,25 @@
+# Each NAME_fuzz.cpp is a target, fuzz_NAME, whose inputs are in corpus/NAME. It links NAME_libraries if that is set
+# here, and otherwise drover_proxy.
+set(config_libraries drover_config)
+set(pattern_libraries drover_routing)
+set(quantity_libraries drover_config)
+set(template_libraries drover_routing)
+
+option(DROVER_FUZZ "Link the fuzz targets with libFuzzer, as scripts/fuzz does" OFF)
+add_library(fuzz_replay OBJECT replay.cpp)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzz.cpp)
+foreach(source ${sources})
+  string(REPLACE _fuzz.cpp "" name ${source})
+  if(NOT DEFINED ${name}_libraries)
+    set(${name}_libraries drover_proxy)
+  endif()
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE ${${name}_libraries})
+  if(DROVER_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endforeach()

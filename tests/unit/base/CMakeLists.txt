@@ -1,0 +1,1 @@
+drover_tests(base . drover_base)

@@ -1,0 +1,1 @@
+drover_tests(config . drover_config test_support)

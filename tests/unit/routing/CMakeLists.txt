@@ -1,0 +1,1 @@
+drover_tests(routing . drover_routing test_support)
