@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+#include "sources/breaker.h"
+#include "sources/driver.h"
+#include "sources/load_queue.h"
+#include "sources/loop.h"
+#include "telemetry/log.h"
+#include "telemetry/metrics.h"
+
+namespace drover::sources {
+
+/// Turns loads into a driver's requests: it queues, batches, times out and retries them, behind the breaker.
+class Scheduler {
+ public:
+  using Priority = Source::Priority;
+
+  Scheduler(Loop& loop, SourceConfig config, std::shared_ptr<Driver> driver);
+  ~Scheduler();
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  void load(RoutePtr route, Captures captures, Priority priority, std::function<void(Outcome)> done);
+
+ private:
+  struct Attempt {
+    std::weak_ptr<Job> job;
+    Request request;
+    Time started;
+  };
+
+  bool make_room(Priority priority);
+  void watch(const JobPtr& job);
+  void expire(const JobPtr& job);
+
+  void dispatch();
+  JobPtr next_job() const;
+  bool hopeless(Job& job, Time now) const;
+  void start(const JobPtr& job, Time now);
+
+  void finish(const Attempt& attempt, Reply reply);
+  void judge(const Attempt& attempt, const Fault* fault, std::size_t key);
+  void share_out(Job& job, const Request& request, BatchRows rows);
+  void recover(Job& job, const Request& request, const Fault& fault);
+  void retry(const Job& from, std::span<Load> loads);
+
+  void answer(Load& load, Outcome outcome);
+  void fail(Job& job, const std::string& reason);
+  void reject(const JobPtr& job, const std::string& reason);
+  void schedule_turn();
+  void turn();
+
+  Loop& loop_;
+  SourceConfig config_;
+  std::shared_ptr<Driver> driver_;
+  std::shared_ptr<SourceMetrics> metrics_;
+  Mailbox mailbox_;
+  Mailbox::Sender send_;
+  LoadQueue queue_;
+  std::unordered_set<JobPtr> running_;
+  Breaker breaker_;
+  std::optional<Counted> breaker_open_;
+  std::string last_fault_;
+  Clock::duration usual_time_{};  // of a request, as a moving average
+  std::vector<std::pair<std::function<void(Outcome)>, Outcome>> answers_;
+  bool turn_scheduled_ = false;
+  log::Throttle batch_warnings_;
+};
+
+}  // namespace drover::sources

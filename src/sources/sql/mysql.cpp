@@ -1,0 +1,137 @@
+#include <mysqld_error.h>
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include "sources/json.h"
+#include "sources/sql/connection.h"
+#include "sources/sql/mysql_link.h"
+#include "sources/sql/mysql_rows.h"
+
+namespace drover::sources {
+namespace {
+
+using Cause = Fault::Cause;
+using Prepared = Handle<MYSQL_STMT, mysql_stmt_close>;
+
+/// As text, even integers: compared with a number, a text column would be coerced, and lose its index.
+void bind(MYSQL_STMT* prepared, const Statement& statement) {
+  std::vector<MYSQL_BIND> binds(statement.parameters.size());
+  for (std::size_t i = 0; i < binds.size(); ++i) {
+    const std::string& text = statement.parameters[i].text;
+    binds[i].buffer_type = is_utf8(text) ? MYSQL_TYPE_STRING : MYSQL_TYPE_BLOB;
+    binds[i].buffer = const_cast<char*>(text.data());
+    binds[i].buffer_length = text.size();
+  }
+  mysql_stmt_bind_param(prepared, binds.data());
+}
+
+/// As much of the start of a value as a warning quotes unchanged.
+std::string_view plain_start(std::string_view text) {
+  const auto changed = [](char c) { return c < ' ' || c > '~' || c == '\\' || c == '?' || c == '\''; };
+  text = text.substr(0, 32);
+  return {text.begin(), std::ranges::find_if(text, changed)};
+}
+
+/// A warning reads "Truncated incorrect DOUBLE value: '12abc'".
+bool quotes(std::string_view warning, std::string_view value) {
+  return plain_start(warning.substr(warning.find('\'') + 1)) == plain_start(value);
+}
+
+class Mysql final : public Connection {
+ public:
+  explicit Mysql(const SourceConfig& config) : link_(config) {}
+  ~Mysql() override { link_.close(); }
+
+  Trouble open(const Patience& patience) override { return link_.open(patience); }
+
+  Trouble run(const Statement& statement, const Patience& patience, const OnRow& on_row) override {
+    if (auto fault = prepare(statement, patience)) return fault;
+    // Those that no row has shown to be real text.
+    std::multiset<std::string_view> doubted;
+    for (const auto& [text, integer] : statement.parameters) {
+      if (statement.lone && !integer) doubted.insert(text);
+    }
+    bool any_row = false;
+    auto fault = execute(statement, [&](const Row& row) {
+      any_row = true;
+      for (const Cell& cell : row.cells) doubted.erase(cell.bytes);
+      return on_row(row);
+    });
+    return fault || !any_row || doubted.empty() ? fault : check_coercion(doubted);
+  }
+
+  Trouble describe(const Statement& statement, const Patience& patience, std::vector<std::string>& names) override {
+    if (auto fault = prepare(statement, patience)) return fault;
+    names = column_names(current_);
+    return std::nullopt;
+  }
+
+ private:
+  /// Keeps each route's statement, and only the latest other one: the server bounds their number over all clients.
+  Trouble prepare(const Statement& statement, const Patience& patience) {
+    link_.keep_to(patience);
+    Kept& kept = statement.lone ? kept_[statement.sql] : latest_;
+    if (kept.sql != statement.sql) {
+      kept = {"", Prepared(mysql_stmt_init(link_.get()))};
+      if (!kept.prepared) return link_.fault();
+      MYSQL_STMT* prepared = kept.prepared.get();
+      const std::string& sql = statement.sql;
+      if (link_.await(mysql_stmt_prepare_start, mysql_stmt_prepare_cont, prepared, sql.c_str(), sql.size()) != 0) {
+        return link_.fault(prepared);
+      }
+      if (mysql_stmt_field_count(prepared) == 0) return no_columns();
+      if (mysql_stmt_param_count(prepared) != statement.parameters.size()) {
+        return Fault{Cause::request, "the query has a ? of its own"};
+      }
+      kept.sql = sql;
+    }
+    current_ = kept.prepared.get();
+    return std::nullopt;
+  }
+
+  Trouble execute(const Statement& statement, const OnRow& on_row) {
+    bind(current_, statement);
+    if (link_.await(mysql_stmt_execute_start, mysql_stmt_execute_cont, current_) != 0) return link_.fault(current_);
+    MysqlRows rows(current_);
+    while (true) {
+      const int code = link_.await(mysql_stmt_fetch_start, mysql_stmt_fetch_cont, current_);
+      if (code == MYSQL_NO_DATA) return std::nullopt;
+      if (code != 0 && code != MYSQL_DATA_TRUNCATED) return link_.fault(current_);
+      if (const bool late = link_.out_of_patience(); late || !on_row(rows.read())) {
+        link_.abandon();
+        return late ? timed_out() : cancelled();
+      }
+    }
+  }
+
+  /// To MySQL, '12abc' = 12, with just a warning. In a batch, the id of the row gives it away.
+  Trouble check_coercion(const std::multiset<std::string_view>& doubted) {
+    std::vector<std::string> warnings;
+    if (auto fault = link_.warnings(ER_TRUNCATED_WRONG_VALUE, warnings)) return fault;
+    for (const auto value : doubted) {
+      if (std::ranges::none_of(warnings, [value](const auto& warning) { return quotes(warning, value); })) continue;
+      // Used twice, it may have matched another column fairly.
+      return Fault{doubted.count(value) == 1 ? Cause::key : Cause::request,
+                   "the key does not fit the type of a column that it is compared with"};
+    }
+    return std::nullopt;
+  }
+
+  struct Kept {
+    std::string sql;  // empty unless it is prepared
+    Prepared prepared;
+  };
+
+  MysqlLink link_;
+  std::unordered_map<std::string, Kept> kept_;
+  Kept latest_;
+  MYSQL_STMT* current_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> make_mysql(const SourceConfig& config) { return std::make_unique<Mysql>(config); }
+
+}  // namespace drover::sources

@@ -1,0 +1,150 @@
+#include "sources/sql/mysql_link.h"
+
+#include <errmsg.h>
+#include <fmt/format.h>
+#include <mysqld_error.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <boost/url/parse.hpp>
+#include <utility>
+
+#include "base/text.h"
+
+namespace drover::sources {
+namespace {
+
+using Cause = Fault::Cause;
+
+// Without autocommit, a connection would read one snapshot for ever. A listing's reader may pause for long.
+constexpr const char* kSessionSettings = "SET autocommit = 1, net_write_timeout = 3600";
+
+struct Target {
+  std::string host;
+  unsigned port = 0;
+  std::string user;
+  std::string password;
+  std::string database;
+  std::string socket;
+};
+
+Result<Target> target_of(const SourceConfig& config) {
+  const auto url = boost::urls::parse_uri(config.url.reveal());
+  if (!url) return Failed{"the url is not valid"};
+  const std::string path = url->path();
+  Target target{url->host_address(), url->port_number(), url->user(),
+                config.password.empty() ? url->password() : config.password.reveal(),
+                path.substr(path.empty() ? 0 : 1)};
+  for (const auto& parameter : url->params()) {
+    // Ignoring one such as ssl-mode would send in the clear what was meant to be encrypted.
+    if (parameter.key != "socket") return Failed{"the url has a parameter other than socket; for TLS, set tls"};
+    target.socket = parameter.value;
+  }
+  return target;
+}
+
+const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+}  // namespace
+
+void MysqlLink::hang_up(MYSQL* connection) {
+  ::shutdown(mysql_get_socket(connection), SHUT_RD);  // or TLS waits for the server's goodbye
+  mysql_close(connection);
+}
+
+Trouble MysqlLink::open(const Patience& patience) {
+  [[maybe_unused]] static const int once = mysql_library_init(0, nullptr, nullptr);
+  const auto target = target_of(config_);
+  if (!target) return Fault{Cause::unreachable, target.failure().reason};
+  connection_.reset(mysql_init(nullptr));
+  keep_to(patience);
+  set_options();
+  // Left to itself, the library takes "localhost" for its default socket, whatever the port.
+  const unsigned protocol = target->socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
+  mysql_options(get(), MYSQL_OPT_PROTOCOL, &protocol);
+  if (await(mysql_real_connect_start, mysql_real_connect_cont, get(), or_null(target->host), target->user.c_str(),
+            target->password.c_str(), or_null(target->database), target->port, or_null(target->socket),
+            0UL) == nullptr) {
+    return abandoned_ ? timed_out() : Fault{Cause::unreachable, printable(mysql_error(get()))};
+  }
+  if (config_.tls && mysql_get_ssl_cipher(get()) == nullptr) return Fault{Cause::unreachable, "the server has no TLS"};
+  if (!query(kSessionSettings)) return fault();
+  cancels_ = true;
+  return std::nullopt;
+}
+
+void MysqlLink::set_options() {
+  const unsigned off = 0;
+  const std::size_t longest = longest_row(config_);
+  mysql_options(get(), MYSQL_OPT_NONBLOCK, nullptr);
+  mysql_options(get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_options(get(), MYSQL_OPT_LOCAL_INFILE, &off);
+  mysql_options(get(), MYSQL_OPT_MAX_ALLOWED_PACKET, &longest);
+  if (!config_.tls) return;
+  const TlsConfig& tls = *config_.tls;
+  const my_bool verify = tls.verify ? 1 : 0;
+  const std::string roots = tls.verify && tls.ca_file.empty() ? system_roots() : tls.ca_file;
+  mysql_ssl_set(get(), or_null(tls.key_file), or_null(tls.cert_file), or_null(roots), nullptr, nullptr);
+  mysql_options(get(), MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+}
+
+int MysqlLink::wait(int wanted) {
+  const int events = ((wanted & MYSQL_WAIT_READ) != 0 ? POLLIN : 0) | ((wanted & MYSQL_WAIT_WRITE) != 0 ? POLLOUT : 0);
+  if (patience_->wait(mysql_get_socket(get()), events) == 0) abandon();
+  return wanted & (MYSQL_WAIT_READ | MYSQL_WAIT_WRITE);
+}
+
+void MysqlLink::abandon() {
+  abandoned_ = true;
+  if (std::exchange(cancels_, false)) {
+    const Patience brief{Clock::now() + kCancelTime};
+    MysqlLink other(config_);
+    if (!other.open(brief)) {
+      other.cancels_ = false;
+      other.query(fmt::format("KILL QUERY {}", mysql_thread_id(get())));
+    }
+  }
+  ::shutdown(mysql_get_socket(get()), SHUT_RDWR);
+}
+
+bool MysqlLink::query(const std::string& sql) {
+  return await(mysql_real_query_start, mysql_real_query_cont, get(), sql.c_str(), sql.size()) == 0;
+}
+
+Trouble MysqlLink::warnings(unsigned code, std::vector<std::string>& messages) {
+  if (mysql_warning_count(get()) == 0) return std::nullopt;
+  if (!query("SHOW WARNINGS")) return fault();
+  const Handle<MYSQL_RES, mysql_free_result> result(await(mysql_store_result_start, mysql_store_result_cont, get()));
+  if (!result) return fault();
+  while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
+    if (to_integer(row[1]) == code) messages.emplace_back(row[2]);
+  }
+  return std::nullopt;
+}
+
+Fault MysqlLink::fault() const { return classify(mysql_errno(get()), mysql_sqlstate(get()), mysql_error(get())); }
+
+Fault MysqlLink::fault(MYSQL_STMT* statement) const {
+  if (mysql_stmt_errno(statement) == 0) return fault();
+  return classify(mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement), mysql_stmt_error(statement));
+}
+
+Fault MysqlLink::classify(unsigned code, std::string_view state, std::string_view message) const {
+  if (abandoned_) return timed_out();
+  if (code == CR_NET_PACKET_TOO_LARGE || code == ER_NET_PACKET_TOO_LARGE) {
+    return {Cause::oversized, too_large(config_.max_value_size)};
+  }
+  // Besides the library's own errors: MariaDB's and MySQL's farewells to a connection that they close.
+  const bool lost = code == 0 || (code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || state.starts_with("08") ||
+                    code == ER_CONNECTION_KILLED || code == 4031;
+  const bool unwell =
+      state == "70100" || state == "HY001" || code == ER_LOCK_WAIT_TIMEOUT || code == ER_OUT_OF_RESOURCES;
+  // Other messages may quote a value.
+  const bool quotable = lost || unwell || state.starts_with("42") || state == "3D000";
+  return {lost     ? Cause::lost
+          : unwell ? Cause::source
+                   : Cause::request,
+          fmt::format("{} (error {})", quotable ? printable(message) : "the query failed", code)};
+}
+
+}  // namespace drover::sources

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mysql.h>
+
+#include <string>
+#include <vector>
+
+#include "sources/sql/row.h"
+
+namespace drover::sources {
+
+std::vector<std::string> column_names(MYSQL_STMT* statement);
+
+/// The buffers that an executed statement's rows are fetched into.
+class MysqlRows {
+ public:
+  explicit MysqlRows(MYSQL_STMT* statement);
+
+  /// After each fetch.
+  const Row& read();
+
+ private:
+  struct Column {
+    enum class Form { exact, flag, bit, bits, float32, float64, timestamp, text, json, binary };
+
+    Form form = Form::text;
+    std::string buffer;
+    unsigned long length = 0;
+    my_bool null = 0;
+  };
+
+  static Column::Form form_of(const MYSQL_FIELD& field);
+  std::string_view bytes(unsigned index);
+  Cell cell(unsigned index);
+
+  MYSQL_STMT* statement_;
+  Row row_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace drover::sources
