@@ -1,0 +1,1 @@
+drover_library(admin PUBLIC drover_telemetry)

@@ -1,0 +1,1 @@
+drover_tests(admin . drover_admin test_support)

@@ -1,0 +1,1 @@
+drover_tests(telemetry . drover_telemetry test_support Boost::json)
