@@ -36,6 +36,7 @@ find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 
 add_subdirectory(src)
+include(src/cli/package.cmake)
 if(DROVER_TESTS)
   enable_testing()
   add_subdirectory(tests)

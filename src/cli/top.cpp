@@ -31,6 +31,8 @@ class Feed {
     if (reply.failed()) return Failed{fmt::format("no report from {}: {}", server_, printable(reply.text))};
     auto report = activity::parse_report(reply.text);
     if (!report) return report.failure();
+    // The console reconnects, perhaps to a server that has restarted and counts from zero.
+    if (!reports_.empty() && report->uptime < reports_.back().uptime) reports_.clear();
     reports_.push_back(std::move(*report));
     if (reports_.size() > kIntervalsAveraged + 1) reports_.pop_front();
     return Done{};
