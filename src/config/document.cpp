@@ -145,6 +145,17 @@ class Builder final : public YAML::EventHandler {
   std::shared_ptr<const Node> root_ = std::make_shared<const Node>();
 };
 
+/// The parser's own words seldom name the cause, which is often a character that does not show.
+std::string_view mend_for(std::string_view text) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (has("```")) return "remove the Markdown fence";
+  if (has("\xC2\xA0")) return "replace the no-break spaces with plain ones";
+  if (has("\r") && !has("\n")) return "end the lines with LF or CRLF";
+  if (has("\\ud8") || has("\\uD8")) return "write a character beyond U+FFFF as itself, not as two escapes";
+  if (has("\n\t") && !text.starts_with('{')) return "indent with spaces, not tabs";
+  return "check the indentation, and put single quotes round a value that starts with a symbol or ends with a colon";
+}
+
 }  // namespace
 
 std::string shown_key(std::string_view key) {
@@ -169,10 +180,8 @@ std::shared_ptr<const Node> parse_document(const std::string& text, std::vector<
     problems.push_back({line_of(error.mark), "nested too deeply"});
   } catch (const YAML::Exception& error) {
     // After a colon, the parser quotes the file.
-    problems.push_back({line_of(error.mark),
-                        fmt::format("not valid YAML: {}; indent with spaces, and put single quotes round a value that "
-                                    "starts with a symbol or holds \": \"",
-                                    error.msg.substr(0, error.msg.find(':')))});
+    const auto what = error.msg.substr(0, error.msg.find(':'));
+    problems.push_back({line_of(error.mark), fmt::format("not valid YAML: {}; {}", what, mend_for(text))});
   }
   return nullptr;
 }

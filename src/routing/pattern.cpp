@@ -14,22 +14,14 @@ using Kind = KeyPattern::Kind;
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxCaptures = 32;
 
-// Keys are short, and on a few bytes these loops take half the time of calls to memcmp and memchr.
-bool same_bytes(std::string_view literal, const char* bytes) {
-  for (const char c : literal) {
-    if (c != *bytes++) return false;
-  }
-  return true;
-}
-
 bool strip_front(std::string_view& key, std::string_view literal) {
-  if (key.size() < literal.size() || !same_bytes(literal, key.data())) return false;
+  if (!key.starts_with(literal)) return false;
   key.remove_prefix(literal.size());
   return true;
 }
 
 bool strip_back(std::string_view& key, std::string_view literal) {
-  if (key.size() < literal.size() || !same_bytes(literal, key.data() + key.size() - literal.size())) return false;
+  if (!key.ends_with(literal)) return false;
   key.remove_suffix(literal.size());
   return true;
 }
@@ -37,7 +29,7 @@ bool strip_back(std::string_view& key, std::string_view literal) {
 bool allows(Kind kind, std::string_view value) {
   if (value.empty()) return false;
   if (kind == Kind::integer) return to_integer(value).has_value();
-  return kind == Kind::any || std::ranges::find(value, ':') == value.end();
+  return kind == Kind::any || value.find(':') == npos;
 }
 
 /// Whether a capture is told from the literal beside it, whose nearest byte is `edge`.

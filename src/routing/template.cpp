@@ -38,6 +38,7 @@ Result<Template::Hole> take_hole(std::string_view& text, const KeyPattern& patte
 
 /// Removes one token of SQL. Braces in quotes and comments are the query's own, as in `'{}'::jsonb`.
 Result<std::string_view> take_sql(std::string_view& text, Syntax dialect, const KeyPattern& pattern) {
+  if (text.starts_with("\xC2\xA0")) return Failed{"has a no-break space; write a plain one"};
   const auto token = first_token(text, dialect);
   if (!token) return token.failure();
   if (token->kind == SqlToken::Kind::parameter) {

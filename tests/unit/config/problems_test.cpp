@@ -48,6 +48,8 @@ TEST_CASE("a broken document is refused with its place") {
   check_cases("redis: redis://cache\n@@",
               {
                   {"log: [", "not valid YAML"},
+                  {"log:\n\tlevel: info\n\tformat: text", "not tabs"},
+                  {"threads:\u00a01\nlog: {}", "no-break spaces"},
                   {"routes:\n  - key: {id}:a", "3: not valid YAML"},
                   {"---\nthreads: 1", "3: a second YAML document"},
                   {"x-a: &a {<<: *a}", "2: an alias cannot stand inside its own anchor"},

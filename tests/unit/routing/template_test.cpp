@@ -53,6 +53,7 @@ TEST_CASE("a bad template is refused with its mend") {
       {Syntax::sql, "a = $1", "parameter $1"},
       {Syntax::mysql, "a = ?", "parameter ?"},
       {Syntax::sqlite, "a = :id", "parameter :id"},
+      {Syntax::sql, "SELECT\u00a01", "no-break space"},
       {Syntax::sql, " \n", "is empty"},
       {Syntax::path, "{name}", "start with one /"},
       {Syntax::path, "@other.example/", "start with one /"},
