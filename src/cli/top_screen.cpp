@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <numeric>
 #include <tuple>
@@ -89,8 +88,8 @@ Table routes_table(const Report& before, const Report& now) {
   routes.reserve(now.routes.size());
   for (const auto& route : now.routes) routes.push_back(since(route, earlier[route.name]));
   // Trouble comes first, so that a short screen does not hide it.
-  std::ranges::stable_sort(routes, std::greater{},
-                           [](const auto& route) { return std::tuple{route.failed_loads > 0, reads(route)}; });
+  std::ranges::sort(routes, {},
+                    [](const auto& route) { return std::tuple{route.failed_loads == 0, -reads(route), route.name}; });
 
   const auto seconds = now.uptime - before.uptime;
   Table table{1, {"ROUTE", "READ/s", "HIT", "NEAR", "LOAD/s", "FAIL/s", "LOAD50", "LOAD99", "WAIT99"}};
@@ -108,8 +107,8 @@ Table routes_table(const Report& before, const Report& now) {
 Table sources_table(const Report& before, const Report& now) {
   auto earlier = by_name(before.sources);
   auto sources = now.sources;
-  std::ranges::stable_sort(sources, std::greater{},
-                           [](const auto& source) { return std::tuple{source.breaker_open, source.queued}; });
+  std::ranges::sort(sources, {},
+                    [](const auto& source) { return std::tuple{!source.breaker_open, -source.queued, source.name}; });
 
   Table table{1, {"SOURCE", "REQ/s", "RUNNING", "QUEUED", "CONNS", "BREAKER"}};
   for (const auto& source : sources) {

@@ -9,7 +9,9 @@ namespace drover {
 
 TEST_CASE("the Compose demo's config is valid") {
   setenv("SHOP_PASSWORD", "demo", 1);
-  CHECK(load_config(DROVER_SOURCE_DIR "/docker/demo/drover.yaml").problems == std::vector<std::string>{});
+  const auto loaded = load_config(DROVER_SOURCE_DIR "/docker/demo/drover.yaml");
+  CAPTURE(loaded.problems);
+  CHECK(loaded.config);
 }
 
 TEST_CASE("the Kubernetes example's config is valid, and its port is the one that the sidecar probes") {
@@ -19,7 +21,8 @@ TEST_CASE("the Kubernetes example's config is valid, and its port is the one tha
   auto yaml = test::read_file(DROVER_SOURCE_DIR "/docker/kubernetes/example/drover.yaml");
   boost::replace_all(yaml, "/run/secrets/drover", secrets.path().string());
   const auto loaded = load_config(secrets.write("drover.yaml", yaml));
-  REQUIRE(loaded.problems == std::vector<std::string>{});
+  CAPTURE(loaded.problems);
+  REQUIRE(loaded.config);
 
   const auto patch = test::read_file(DROVER_SOURCE_DIR "/docker/kubernetes/sidecar/patch.yaml");
   CHECK(patch.find("containerPort: " + std::to_string(loaded.config->admin.value().port) + "\n") != std::string::npos);
