@@ -42,11 +42,12 @@ struct Farewell {
   std::shared_ptr<Census> census = std::make_shared<Census>();
 };
 
-/// Signals are the loop's business, and a driver's SIGPIPE is nobody's.
-void block_signals() {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+/// A driver's TLS may write to a closed socket.
+void block_sigpipe() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace
@@ -56,7 +57,7 @@ bool spawn(std::function<void()> work) {
   farewell.census->count(1);
   try {
     std::thread([census = farewell.census, work = std::move(work)]() mutable {
-      block_signals();
+      block_sigpipe();
       work();
       work = nullptr;
       census->count(-1);

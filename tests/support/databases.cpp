@@ -126,7 +126,7 @@ GRANT ALL ON *.* TO shop@'127.0.0.1';
   command.insert(command.end(), common.begin(), common.end());
   command.insert(command.end(), {"--bind-address=127.0.0.1", "--port=" + std::to_string(port_),
                                  "--socket=" + (folder_.path() / "socket").string(), "--init-file=" + script.string(),
-                                 "--max-allowed-packet=128M"});
+                                 "--max-allowed-packet=128M", "--connect-timeout=600"});
   if (tls != nullptr) {
     command.insert(command.end(), {"--ssl-cert=" + private_copy(folder_, tls->cert_file()),
                                    "--ssl-key=" + private_copy(folder_, tls->key_file())});

@@ -11,8 +11,6 @@ namespace {
 
 namespace urls = boost::urls;
 
-constexpr auto kLiteralChars = urls::unreserved_chars + urls::grammar::lut_chars("%!$&'()*+,;=:@/?[]");
-
 std::size_t dot_segments(std::string_view path) {
   std::size_t count = 0;
   for (std::size_t at = 0; at <= path.size();) {
@@ -63,7 +61,7 @@ std::string render_path(const Template& path, std::span<const std::string> value
   for (const auto& piece : path.pieces()) {
     const auto* hole = std::get_if<Template::Hole>(&piece);
     if (hole == nullptr) {
-      result += urls::encode(std::get<std::string>(piece), kLiteralChars);
+      result += std::get<std::string>(piece);
       continue;
     }
     const char* separator = "";

@@ -64,7 +64,8 @@ class Mysql final : public Connection {
 
   Trouble describe(const Statement& statement, const Patience& patience, std::vector<std::string>& names) override {
     if (auto fault = prepare(statement, patience)) return fault;
-    names = column_names(current_);
+    MYSQL_STMT* prepared = current_->prepared.get();
+    names = column_names(mariadb_stmt_fetch_fields(prepared), mysql_stmt_field_count(prepared));
     return std::nullopt;
   }
 
@@ -73,7 +74,7 @@ class Mysql final : public Connection {
   Trouble prepare(const Statement& statement, const Patience& patience) {
     link_.keep_to(patience);
     Kept& kept = statement.lone ? kept_[statement.sql] : latest_;
-    if (kept.sql != statement.sql) {
+    if (kept.sql.empty() || kept.sql != statement.sql) {
       kept = {"", Prepared(mysql_stmt_init(link_.get()))};
       if (!kept.prepared) return link_.fault();
       MYSQL_STMT* prepared = kept.prepared.get();
@@ -87,18 +88,20 @@ class Mysql final : public Connection {
       }
       kept.sql = sql;
     }
-    current_ = kept.prepared.get();
+    current_ = &kept;
     return std::nullopt;
   }
 
   Trouble execute(const Statement& statement, const OnRow& on_row) {
-    bind(current_, statement);
-    if (link_.await(mysql_stmt_execute_start, mysql_stmt_execute_cont, current_) != 0) return link_.fault(current_);
-    MysqlRows rows(current_);
+    MYSQL_STMT* prepared = current_->prepared.get();
+    bind(prepared, statement);
+    if (link_.await(mysql_stmt_execute_start, mysql_stmt_execute_cont, prepared) != 0) return link_.fault(prepared);
+    MysqlRows rows(prepared, link_.get()->fields);
+    if (rows.outdated()) current_->sql.clear();
     while (true) {
-      const int code = link_.await(mysql_stmt_fetch_start, mysql_stmt_fetch_cont, current_);
+      const int code = link_.await(mysql_stmt_fetch_start, mysql_stmt_fetch_cont, prepared);
       if (code == MYSQL_NO_DATA) return std::nullopt;
-      if (code != 0 && code != MYSQL_DATA_TRUNCATED) return link_.fault(current_);
+      if (code != 0 && code != MYSQL_DATA_TRUNCATED) return link_.fault(prepared);
       if (const bool late = link_.out_of_patience(); late || !on_row(rows.read())) {
         link_.abandon();
         return late ? timed_out() : cancelled();
@@ -127,7 +130,7 @@ class Mysql final : public Connection {
   MysqlLink link_;
   std::unordered_map<std::string, Kept> kept_;
   Kept latest_;
-  MYSQL_STMT* current_ = nullptr;
+  Kept* current_ = nullptr;
 };
 
 }  // namespace

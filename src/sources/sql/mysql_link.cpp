@@ -1,6 +1,7 @@
 #include "sources/sql/mysql_link.h"
 
 #include <errmsg.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <mysqld_error.h>
 #include <poll.h>
@@ -45,6 +46,13 @@ Result<Target> target_of(const SourceConfig& config) {
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
 
+// Even a non-blocking connection waits for its TLS handshake in place, through a hook that takes no context.
+thread_local const Patience* handshake_patience = nullptr;
+
+int wait_in_handshake(my_socket socket, my_bool reading, int /*timeout*/) {
+  return handshake_patience->wait(socket, reading != 0 ? POLLIN : POLLOUT);
+}
+
 }  // namespace
 
 void MysqlLink::hang_up(MYSQL* connection) {
@@ -62,12 +70,17 @@ Trouble MysqlLink::open(const Patience& patience) {
   // Left to itself, the library takes "localhost" for its default socket, whatever the port.
   const unsigned protocol = target->socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
   mysql_options(get(), MYSQL_OPT_PROTOCOL, &protocol);
-  if (await(mysql_real_connect_start, mysql_real_connect_cont, get(), or_null(target->host), target->user.c_str(),
-            target->password.c_str(), or_null(target->database), target->port, or_null(target->socket),
-            0UL) == nullptr) {
-    return abandoned_ ? timed_out() : Fault{Cause::unreachable, printable(mysql_error(get()))};
-  }
+  mysql_optionsv(get(), MARIADB_OPT_IO_WAIT, &wait_in_handshake);
+  handshake_patience = &patience;
+  const MYSQL* connected =
+      await(mysql_real_connect_start, mysql_real_connect_cont, get(), or_null(target->host), target->user.c_str(),
+            target->password.c_str(), or_null(target->database), target->port, or_null(target->socket), 0UL);
+  handshake_patience = nullptr;
+  mysql_optionsv(get(), MARIADB_OPT_IO_WAIT, nullptr);
+  if (connected == nullptr)
+    return patience.over() ? timed_out() : Fault{Cause::unreachable, printable(mysql_error(get()))};
   if (config_.tls && mysql_get_ssl_cipher(get()) == nullptr) return Fault{Cause::unreachable, "the server has no TLS"};
+  ::fcntl(mysql_get_socket(get()), F_SETFL, O_NONBLOCK);  // or its TLS reads block
   if (!query(kSessionSettings)) return fault();
   cancels_ = true;
   return std::nullopt;
@@ -81,6 +94,11 @@ void MysqlLink::set_options() {
   mysql_options(get(), MYSQL_OPT_LOCAL_INFILE, &off);
   mysql_options(get(), MYSQL_OPT_MAX_ALLOWED_PACKET, &longest);
   if (!config_.tls) return;
+  // It shakes hands on a blocking socket. These make it turn to the hook each second.
+  const unsigned second = 1;
+  for (const auto option : {MYSQL_OPT_CONNECT_TIMEOUT, MYSQL_OPT_READ_TIMEOUT, MYSQL_OPT_WRITE_TIMEOUT}) {
+    mysql_options(get(), option, &second);
+  }
   const TlsConfig& tls = *config_.tls;
   const my_bool verify = tls.verify ? 1 : 0;
   const std::string roots = tls.verify && tls.ca_file.empty() ? system_roots() : tls.ca_file;
@@ -131,7 +149,8 @@ Fault MysqlLink::fault(MYSQL_STMT* statement) const {
 
 Fault MysqlLink::classify(unsigned code, std::string_view state, std::string_view message) const {
   if (abandoned_) return timed_out();
-  if (code == CR_NET_PACKET_TOO_LARGE || code == ER_NET_PACKET_TOO_LARGE) {
+  // The library reports a row that it refused to read as a lost connection, and only this flag differs.
+  if (code == CR_NET_PACKET_TOO_LARGE || (code == CR_SERVER_LOST && get()->net.error == 1)) {
     return {Cause::oversized, too_large(config_.max_value_size)};
   }
   // Besides the library's own errors: MariaDB's and MySQL's farewells to a connection that they close.

@@ -36,9 +36,9 @@ std::string big_endian(std::string_view bytes) {
 
 }  // namespace
 
-std::vector<std::string> column_names(MYSQL_STMT* statement) {
-  std::vector<std::string> names(mysql_stmt_field_count(statement));
-  for (const MYSQL_FIELD* field = mariadb_stmt_fetch_fields(statement); auto& name : names) name = field++->name;
+std::vector<std::string> column_names(const MYSQL_FIELD* fields, unsigned count) {
+  std::vector<std::string> names(count);
+  for (auto& name : names) name = fields++->name;
   return names;
 }
 
@@ -63,13 +63,18 @@ MysqlRows::Column::Form MysqlRows::form_of(const MYSQL_FIELD& field) {
   }
 }
 
-MysqlRows::MysqlRows(MYSQL_STMT* statement)
-    : statement_(statement), row_(column_names(statement)), columns_(row_.names.size()) {
+MysqlRows::MysqlRows(MYSQL_STMT* statement, const MYSQL_FIELD* fields)
+    : statement_(statement),
+      row_(column_names(fields, mysql_stmt_field_count(statement))),
+      columns_(row_.names.size()) {
   std::vector<MYSQL_BIND> binds(columns_.size());
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const MYSQL_FIELD& field = mariadb_stmt_fetch_fields(statement)[i];
+    const MYSQL_FIELD& field = fields[i];
     Column& column = columns_[i];
-    column.form = form_of(field);
+    // Fields that the server did not send again are the library's copies of these, less the mark of JSON.
+    const MYSQL_FIELD& prepared = mariadb_stmt_fetch_fields(statement)[i];
+    outdated_ = outdated_ || row_.names[i] != prepared.name || (is_json(field) && !is_json(prepared));
+    column.form = form_of(outdated_ ? field : prepared);
     column.buffer.resize(kBufferSize);
     // The library would round a floating-point number that it made into text.
     const bool floating = column.form == Column::Form::float32 || column.form == Column::Form::float64;

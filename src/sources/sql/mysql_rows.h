@@ -9,13 +9,16 @@
 
 namespace drover::sources {
 
-std::vector<std::string> column_names(MYSQL_STMT* statement);
+std::vector<std::string> column_names(const MYSQL_FIELD* fields, unsigned count);
 
 /// The buffers that an executed statement's rows are fetched into.
 class MysqlRows {
  public:
-  explicit MysqlRows(MYSQL_STMT* statement);
+  /// `fields` are those of this execution.
+  MysqlRows(MYSQL_STMT* statement, const MYSQL_FIELD* fields);
 
+  /// Whether the table has changed under the statement, which must then be prepared again.
+  bool outdated() const { return outdated_; }
   /// After each fetch.
   const Row& read();
 
@@ -36,6 +39,7 @@ class MysqlRows {
   MYSQL_STMT* statement_;
   Row row_;
   std::vector<Column> columns_;
+  bool outdated_ = false;
 };
 
 }  // namespace drover::sources
