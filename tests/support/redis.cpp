@@ -167,6 +167,14 @@ Redis& Cluster::replica_of(const Redis& master) {
   throw std::runtime_error("the master has no replica");
 }
 
+std::vector<const Redis*> Cluster::masters() {
+  std::vector<const Redis*> found;
+  for (auto& node : nodes) {
+    if (node.running() && is_master(node)) found.push_back(&node);
+  }
+  return found;
+}
+
 std::string Cluster::key_on(const Redis& master, const std::string& prefix) {
   for (int number = 0;; ++number) {
     if (auto key = prefix + std::to_string(number); &owner(key) == &master) return key;
@@ -193,9 +201,7 @@ void Cluster::finish_migration(const std::string& key, const Redis& target) {
   }
   const Command assign{"CLUSTER", "SETSLOT", target.call("CLUSTER", "KEYSLOT", key).integer(), "NODE", id_of(target)};
   expect_ok(target.client().call(assign));
-  for (auto& node : nodes) {
-    if (node.running() && is_master(node)) expect_ok(node.client().call(assign));
-  }
+  for (const auto* master : masters()) expect_ok(master->client().call(assign));
   until("the slot has moved", [&] { return &owner(key) == &target; });
 }
 

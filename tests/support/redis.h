@@ -87,6 +87,7 @@ class Cluster {
   /// The master of `key`, as the first running node has it.
   Redis& owner(const std::string& key);
   Redis& replica_of(const Redis& master);
+  std::vector<const Redis*> masters();
   /// `prefix` and the smallest number that puts the key on `master`.
   std::string key_on(const Redis& master, const std::string& prefix);
 
