@@ -96,7 +96,7 @@ std::string conditions(const Options& options) {
 
 /// Whether it ran to its end. One group's failure does not cost the figures of the rest.
 bool run(const Group& group, const Options& options, const std::optional<std::string>& page) {
-  std::cout << fmt::format("## {}: {}\n", group.name, group.about) << std::endl;
+  std::cout << fmt::format("## {}: {}\n\n", group.name, group.about) << std::flush;
   try {
     const Pinned pinned(group.cores);
     const auto section = group.run(options);

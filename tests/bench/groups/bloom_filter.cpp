@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kErrorRate = 0.01;  // the default
 
-Samples read_during_build(const Sidecar& sidecar, const Keys& keys) {
+Samples read_during_build(const Contender& sidecar, const Keys& keys) {
   Generator generator(sidecar.endpoint, {.traffic = gets(keys), .connections = 10, .rate = 2000});
   Samples latency;
   test::until(
@@ -37,10 +37,10 @@ Section bloom_filter(const Options& options) {
   const double build_time = seconds(Clock::now() - began);
   const double peak = peak_resident_bytes(sidecar.proxy);
 
-  const double queries_before = sidecar.drover.metric("source_requests_total");
+  const double queries_before = sidecar.drover->metric("source_requests_total");
   const auto flood = Generator(sidecar.endpoint, {.traffic = absent_gets(rows), .depth = 16})
                          .run_requests(options.size(200'000, 30'000));
-  const double queries = sidecar.drover.metric("source_requests_total") - queries_before;
+  const double queries = sidecar.drover->metric("source_requests_total") - queries_before;
   const auto asked = static_cast<double>(flood.requests);
 
   return {

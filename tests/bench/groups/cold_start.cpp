@@ -52,7 +52,7 @@ class ColdStart {
     auto callers = callers_;
     callers.servers = {sidecar.endpoint};
     auto rush = Crowd(callers).rush();
-    rush.queries = static_cast<std::size_t>(sidecar.drover.metric("source_requests_total"));
+    rush.queries = static_cast<std::size_t>(sidecar.drover->metric("source_requests_total"));
     return rush;
   }
 

@@ -210,7 +210,13 @@ Section commands(const Options& options) {
   Servers servers;
   Section section{.tables = {{{"Work", "Size", "Requests/s directly", "Through Drover", "p99", "Drover's CPU",
                                "Redis's CPU", "Redis's CPU directly"}}}};
-  for (const auto& workload : kWorkloads) run(workload, options, servers, section);
+  for (const auto& workload : kWorkloads) {
+    try {
+      run(workload, options, servers, section);
+    } catch (const std::exception& failure) {
+      throw std::runtime_error(fmt::format("{}: {}", workload.name, failure.what()));
+    }
+  }
   queue_behind_huge_reads(options, servers.stage(), section);
   return section;
 }

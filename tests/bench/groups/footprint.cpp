@@ -7,10 +7,10 @@ namespace {
 
 constexpr double kMiB = 1 << 20;
 
-double scrape_cpu(const Sidecar& sidecar) {
+double scrape_cpu(const Contender& sidecar) {
   constexpr int kScrapes = 200;
   const double before = cpu_seconds(sidecar.proxy);
-  for (int i = 0; i < kScrapes; ++i) sidecar.drover.admin("/metrics");
+  for (int i = 0; i < kScrapes; ++i) sidecar.drover->admin("/metrics");
   return (cpu_seconds(sidecar.proxy) - before) / kScrapes;
 }
 
@@ -44,11 +44,11 @@ Section footprint(const Options& options) {
     section.targets.push_back({fmt::format("Added by {} used connections", as_count(static_cast<double>(connections))),
                                resident_bytes(sidecar.proxy) - idle, as_bytes, Bound::at_most, 16 * kMiB, 8 * kMiB});
   }
-  sidecar.drover.wait_until_idle();
+  sidecar.drover->wait_until_idle();
   section.targets.push_back(
       {"Share of a core for one scrape of `/metrics` a second", scrape_cpu(sidecar), as_percent, Bound::at_most, 0.03});
   section.targets.push_back(
-      {"From start to `/ready`", time_to_ready(sidecar.drover, options.size(11, 3)), as_time, Bound::at_most, 0.1});
+      {"From start to `/ready`", time_to_ready(*sidecar.drover, options.size(11, 3)), as_time, Bound::at_most, 0.1});
   return section;
 }
 

@@ -109,7 +109,7 @@ Score warm(const std::string& url, std::size_t count) {
   Score score;
   add_round(score, stage.direct(), [&] {
     const auto began = Clock::now();
-    const auto [status, output] = test::run({test::drover_binary(), "warm", "--config", sidecar.drover.config_file()});
+    const auto [status, output] = test::run({test::drover_binary(), "warm", "--config", sidecar.drover->config_file()});
     if (status != 0) throw std::runtime_error("drover warm: " + output);
     return Timings{.requests = count, .began = began, .ended = Clock::now()};
   });

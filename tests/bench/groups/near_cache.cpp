@@ -69,7 +69,7 @@ void read_with_skew(const Options& options, Section& section) {
   Stage stage;
   stage.fill(keys);
   const auto sidecar = stage.drover();
-  const auto near_hits = [&] { return sidecar.drover.metric("hits_total", "tier=\"near\""); };
+  const auto near_hits = [&] { return sidecar.drover->metric("hits_total", "tier=\"near\""); };
 
   Generator generator(sidecar.endpoint,
                       {.traffic = gets(keys, [&, ids = in_turn()] { return trace[ids()]; }), .depth = 16});
@@ -77,13 +77,13 @@ void read_with_skew(const Options& options, Section& section) {
   const double hits_before = near_hits();
   generator.run_requests(half);
   const double hit_ratio = (near_hits() - hits_before) / static_cast<double>(half);
-  const double entries = sidecar.drover.metric("near_cache_entries");
+  const double entries = sidecar.drover->metric("near_cache_entries");
   const auto lru = static_cast<double>(lru_hits(trace, static_cast<std::size_t>(entries), half));
 
   section.targets.push_back({fmt::format("Zipf with scans: hit ratio, against an LRU of {} entries", as_count(entries)),
                              hit_ratio, as_percent, Bound::at_least, lru / static_cast<double>(half)});
   section.targets.push_back({"The same: the cache's memory, against `max_memory`",
-                             sidecar.drover.metric("near_cache_bytes"), as_bytes, Bound::at_most, kMaxMemory});
+                             sidecar.drover->metric("near_cache_bytes"), as_bytes, Bound::at_most, kMaxMemory});
   section.targets.push_back({"The same: the process at its peak, against `max_memory` + " + as_bytes(kOverhead),
                              peak_resident_bytes(sidecar.proxy), as_bytes, Bound::at_most, kMaxMemory + kOverhead});
 }

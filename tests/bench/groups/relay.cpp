@@ -41,7 +41,7 @@ Section relay(const Options& options) {
 
   const auto small = keys_of(64, options);
   stage.fill(small);
-  const Contest paced(options, contenders, {.traffic = gets(small), .rate = 20'000});
+  const Contest paced(options, contenders, {.traffic = gets(small), .rate = 10'000});
 
   Section section;
   Table table;
@@ -58,11 +58,11 @@ Section relay(const Options& options) {
     section.targets.push_back(cpu_target(name, contest, kTwemproxy, work.must, work.goal));
     if (options.other) section.targets.push_back(cpu_target(name, contest, options.other->name, 1, std::nullopt));
   }
-  paced.tabulate("64 B, at a fixed rate", table);
+  paced.tabulate("64 B, 10,000 a second", table);
   section.tables = {table};
   section.plots = {plot,
                    {"latency",
-                    "Latency of a relayed GET at 20,000 a second",
+                    "Latency of a relayed GET at 10,000 a second",
                     "Counted from when each request was due. Less is better.",
                     {paced.latency_panel("Median", 0.5), paced.latency_panel("99th percentile", 0.99)}}};
   return section;

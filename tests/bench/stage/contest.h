@@ -8,6 +8,7 @@
 #include "load/generator.h"
 #include "report/section.h"
 #include "stage/options.h"
+#include "support/drover.h"
 
 namespace drover::bench {
 
@@ -16,6 +17,7 @@ struct Contender {
   Endpoint endpoint;
   pid_t proxy = 0;  // none for Redis itself
   std::vector<pid_t> redis;
+  test::Drover* drover = nullptr;  // if the proxy is one
 };
 
 /// CPU is in seconds per request.

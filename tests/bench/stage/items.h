@@ -30,9 +30,9 @@ inline test::Setup items_from(const std::string& url, test::Settings route = {})
 }
 
 /// Throws once a build has failed.
-inline bool bloom_is_built(const Sidecar& sidecar) {
-  if (sidecar.drover.metric("bloom_build_failures_total") > 0) throw std::runtime_error("the filter's build failed");
-  return sidecar.drover.metric("bloom_builds_total") > 0;
+inline bool bloom_is_built(const Contender& sidecar) {
+  if (sidecar.drover->metric("bloom_build_failures_total") > 0) throw std::runtime_error("the filter's build failed");
+  return sidecar.drover->metric("bloom_builds_total") > 0;
 }
 
 }  // namespace drover::bench

@@ -70,9 +70,9 @@ std::vector<Contender> Stage::peers() {
   return all;
 }
 
-Sidecar Stage::drover(const std::string& name, const test::Setup& changes) {
+Contender Stage::drover(const std::string& name, const test::Setup& changes) {
   auto& drover = fleet_.add(changes);
-  return {{name, {drover.port()}, drover.process().pid(), {pid_}}, drover};
+  return {name, {drover.port()}, drover.process().pid(), {pid_}, &drover};
 }
 
 }  // namespace drover::bench

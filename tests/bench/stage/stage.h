@@ -20,11 +20,6 @@ constexpr const char* kDrover = "Drover";
 constexpr const char* kRouted = "bench:item:";
 constexpr const char* kUnrouted = "bench:key:";
 
-/// A running Drover, for a contest and for its metrics.
-struct Sidecar : Contender {
-  test::Drover& drover;
-};
-
 /// One Redis, and the proxies in front of it.
 class Stage {
  public:
@@ -42,7 +37,7 @@ class Stage {
   /// Redis itself, HAProxy, twemproxy and the other proxy.
   std::vector<Contender> peers();
   /// Settings are the defaults, but for a long source timeout. The route loads from the origin's `/items/{id}`.
-  Sidecar drover(const std::string& name = kDrover, const test::Setup& changes = {});
+  Contender drover(const std::string& name = kDrover, const test::Setup& changes = {});
 
  private:
   Contender start(const std::string& name, std::uint16_t port, const std::vector<std::string>& command);
