@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "config/readers.h"
@@ -68,11 +68,12 @@ Config read_top(const Section& top) {
   return config;
 }
 
-std::vector<std::string> listed(std::vector<Problem> problems, const std::filesystem::path& file) {
-  std::ranges::stable_sort(problems, {}, &Problem::line);
+std::vector<std::string> listed(const std::vector<Problem>& problems, const std::filesystem::path& file) {
+  std::multimap<int, std::string_view> by_line;
+  for (const auto& [line, text] : problems) by_line.emplace(line, text);
   std::vector<std::string> lines;
   std::set<std::string> seen;
-  for (const auto& [line, text] : problems) {
+  for (const auto& [line, text] : by_line) {
     if (lines.size() == Reading::kMaxProblems) break;
     if (auto entry = fmt::format("{}:{}: {}", file.string(), line, text); seen.insert(entry).second)
       lines.push_back(std::move(entry));
@@ -104,7 +105,7 @@ LoadedConfig load_config(const std::filesystem::path& file, const Environment& e
   // Links stay unresolved: Kubernetes swaps the folder that they point into.
   config::Reading reading{environment, std::filesystem::absolute(file).parent_path(), {file}};
   auto loaded = config::read_document(*text, reading);
-  return {std::move(loaded), config::listed(std::move(reading.problems), file), std::move(reading.files)};
+  return {std::move(loaded), config::listed(reading.problems, file), std::move(reading.files)};
 }
 
 }  // namespace drover

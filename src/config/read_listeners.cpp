@@ -73,7 +73,7 @@ std::vector<ListenerConfig> read_listeners(const Field& field, const RedisConfig
 }
 
 std::optional<Address> read_admin(const Field& field, const std::vector<ListenerConfig>& listeners) {
-  const auto address = field.parsed([](std::string_view text) -> Result<Address> {
+  auto address = field.parsed([](std::string_view text) -> Result<Address> {
     if (is_word(text, "off") || is_word(text, "false")) return Address{};
     auto parsed = parse_address(text);
     if (parsed && !parsed->path.empty()) return Failed{"must be HOST:PORT, such as localhost:9121"};

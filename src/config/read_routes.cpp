@@ -177,20 +177,35 @@ class RouteReader {
   RouteConfig route_;
 };
 
+struct Earlier {
+  const RouteConfig* route;
+  int line;
+};
+using ByPrefix = std::multimap<std::string_view, Earlier>;
+
+void check_not_hidden(const Field& field, const RouteConfig& route, const ByPrefix& earlier) {
+  const std::string_view prefix = route.key.prefix();
+  for (std::size_t size = 0; size <= prefix.size(); ++size) {
+    for (auto [at, end] = earlier.equal_range(prefix.substr(0, size)); at != end; ++at) {
+      const auto& [other, line] = at->second;
+      if (other->db != route.db || !other->key.covers(route.key)) continue;
+      return field.complain(fmt::format("is never used: {} on line {} matches its keys first; remove it, or move it up",
+                                        printable(other->key.text()), line));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<std::shared_ptr<const RouteConfig>> read_routes(const Field& field, const Config& config) {
   std::vector<std::shared_ptr<const RouteConfig>> routes;
-  const auto items = field.items();
-  for (const Field& item : items) {
-    auto route = RouteReader(item, config).read();
-    for (std::size_t i = 0; i < routes.size() && !route.key.text().empty(); ++i) {
-      if (routes[i]->db != route.db || !routes[i]->key.covers(route.key)) continue;
-      item.complain(fmt::format("is never used: {} on line {} matches its keys first; remove it, or move it up",
-                                printable(routes[i]->key.text()), items[i].line()));
-      break;
-    }
-    routes.push_back(std::make_shared<const RouteConfig>(std::move(route)));
+  ByPrefix earlier;
+  for (const Field& item : field.items()) {
+    const RouteConfig& route =
+        *routes.emplace_back(std::make_shared<const RouteConfig>(RouteReader(item, config).read()));
+    if (route.key.text().empty()) continue;
+    check_not_hidden(item, route, earlier);
+    earlier.emplace(route.key.prefix(), Earlier{&route, item.line()});
   }
   return routes;
 }

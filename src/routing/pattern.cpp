@@ -13,6 +13,7 @@ namespace {
 using Kind = KeyPattern::Kind;
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kMaxCaptures = 32;
+constexpr std::size_t kMaxSize = 4096;
 
 bool strip_front(std::string_view& key, std::string_view literal) {
   if (!key.starts_with(literal)) return false;
@@ -64,6 +65,7 @@ std::string_view back_capture(std::string_view key, Kind kind, std::string_view 
 
 Result<KeyPattern> KeyPattern::parse(std::string_view text) {
   if (text.empty()) return Failed{"is empty; write a pattern such as product:{id}"};
+  if (text.size() > kMaxSize) return Failed{fmt::format("is longer than {} bytes", kMaxSize)};
   KeyPattern pattern;
   pattern.text_ = text;
   while (!text.empty()) {

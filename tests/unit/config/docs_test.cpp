@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr auto npos = std::string::npos;
+const std::vector<std::string> kNone;
 
 fs::path in_source(const fs::path& path) { return DROVER_SOURCE_DIR / path; }
 
@@ -79,7 +80,8 @@ TEST_CASE("the manual has every key, and no other") {
     CAPTURE(name);
     CHECK((documented.erase(name) == 1 || sections.contains(name)));
   }
-  CHECK(documented == std::set<std::string>{});
+  CAPTURE(documented);
+  CHECK(documented.empty());
 }
 
 TEST_CASE("every example in the manual loads") {
@@ -91,7 +93,7 @@ TEST_CASE("every example in the manual loads") {
   for (const auto& page : pages) {
     for (const auto& yaml : examples_in(page)) {
       CAPTURE(page, yaml);
-      CHECK(problems_of_example(yaml) == std::vector<std::string>{});
+      CHECK(problems_of_example(yaml) == kNone);
       ++count;
     }
   }
@@ -102,6 +104,6 @@ TEST_CASE("every configuration in config/ loads") {
   for (const auto& entry : fs::directory_iterator(in_source("config"))) {
     if (entry.path().extension() != ".yaml") continue;
     CAPTURE(entry.path());
-    CHECK(problems_of_example(test::read_file(entry)) == std::vector<std::string>{});
+    CHECK(problems_of_example(test::read_file(entry)) == kNone);
   }
 }

@@ -164,6 +164,7 @@ TEST_CASE("a bad route is refused with its mend") {
                   {"{key: a, ttl: 1s}", "add `source`"},
                   {"{key: a, source: caller, stale: 1s}", "does not apply with `source: caller`"},
                   {"{key: 'a:{x}'}, {key: 'a:{y:int}'}", "routes[1]: is never used: a:{x} on line 3"},
+                  {"{key: 'a{x:any}'}, {key: b}, {key: 'ab:{y}'}", "routes[2]: is never used: a{x:any}"},
                   {"{key: a, source: web, query: x, ttl: 1s}", "web is an HTTP source; write `path`"},
                   {"{key: a, source: web, path: /, format: json, ttl: 1s}", "only to a SQL source"},
                   {"{key: a, source: web, path: /, extract: a.b, ttl: 1s}", "JSON Pointer"},

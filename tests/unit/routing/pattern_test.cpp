@@ -73,6 +73,7 @@ TEST_CASE("a pattern matches whole keys, with no empty capture") {
 TEST_CASE("a bad pattern is refused with its reason") {
   const auto [text, reason] = GENERATE(table<std::string, std::string>({
       {"", "is empty"},
+      {std::string(4097, 'a'), "longer than 4096"},
       {"a:{id", "unmatched {"},
       {"a:id}", "write }}"},
       {"a:{}", "write {name}"},

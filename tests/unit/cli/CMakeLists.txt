@@ -1,0 +1,2 @@
+drover_tests(cli . test_support)
+add_dependencies(test_cli drover)
