@@ -10,6 +10,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "sources/sql/read_guard.h"
 
 namespace drover::sources {
 namespace {
@@ -18,6 +19,13 @@ using Cause = Fault::Cause;
 using Options = std::map<std::string, std::string>;
 
 constexpr int kMostCancelsAtOnce = 256;
+constexpr int kSmallRow = 16 * 1024;
+
+int bytes_ready(int socket) {
+  int count = 0;
+  ::ioctl(socket, FIONREAD, &count);
+  return count;
+}
 
 /// TLS that is asked for, in the URL or by `tls`, is verified. To libpq, `require` only encrypts.
 void apply_tls(Options& options, const std::optional<TlsConfig>& given) {
@@ -145,16 +153,18 @@ Trouble PostgresLink::results(const Patience& patience, const std::function<bool
 }
 
 Trouble PostgresLink::await_result(const Patience& patience) {
-  for (std::size_t received = 0; PQisBusy(get()) != 0;) {
+  std::optional<ReadGuard> guard;
+  for (int reads = 0, received = 0; PQisBusy(get()) != 0; ++reads) {
     const int unsent = PQflush(get());
     if (unsent < 0) return lost();
     if (patience.wait(PQsocket(get()), unsent > 0 ? POLLIN | POLLOUT : POLLIN) == 0) return timed_out();
-    // libpq would buffer a row of any size, and does not say how much it holds.
-    int arrived = 0;
-    ::ioctl(PQsocket(get()), FIONREAD, &arrived);
-    received += static_cast<std::size_t>(arrived);
-    if (received > longest_row(config_)) return Fault{Cause::oversized, too_large(config_.max_value_size)};
-    if (PQconsumeInput(get()) == 0) return lost();
+    // The first read only fills the buffer that libpq has. Then it learns the row's length, and makes room.
+    if (reads > 0 && !guard && (received += bytes_ready(PQsocket(get()))) > kSmallRow) {
+      guard.emplace(PQsocket(get()), longest_row(config_));
+    }
+    const bool alive = PQconsumeInput(get()) != 0;
+    if (guard && guard->tripped()) return Fault{Cause::oversized, too_large(config_.max_value_size)};
+    if (!alive) return lost();
   }
   return std::nullopt;
 }

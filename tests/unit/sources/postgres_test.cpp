@@ -48,6 +48,15 @@ TEST_CASE("PostgreSQL: bad stored data is a failure that shows no value") {
   CHECK(outcome.find("twelve") == std::string::npos);
 }
 
+TEST_CASE("PostgreSQL: one huge row is not buffered") {
+  auto config = Database(Kind::postgres).config();
+  config.max_value_size = kMiB;
+  Harness source(config);
+  CHECK(json_of(source, "repeat('x', 1000000)").size() == 1'000'002);
+  CHECK(fails(json_of(source, "repeat('x', 100000000)"), "max_value_size"));
+  CHECK(source.metrics->connections.value() == 0);  // a row that was read to its end leaves the connection usable
+}
+
 TEST_CASE("PostgreSQL: sslmode=require is verified too") {
   const std::string url = postgres().url() + "?sslmode=require";
   CHECK(fails(Harness(source_at(Kind::postgres, url)).probe(), "certificate"));

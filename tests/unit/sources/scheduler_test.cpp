@@ -171,6 +171,18 @@ TEST_CASE("background loads yield their turn, the last slot and their place") {
   CHECK(bench.driver->orders.back().request.values == Strings{"w2"});
 }
 
+TEST_CASE("under overload, a load that cannot finish in time makes way for one that can") {
+  Bench bench([](auto& config) { one_slot(config), config.timeout = 1s; });
+  const auto pass = [&](Time when) { bench.loop.until("time passes", [when] { return Clock::now() > when; }); };
+  const Time start = Clock::now();
+  bench.load(bench.plain, {"slow", "late"});
+  pass(start + 900ms);
+  bench.load(bench.plain, {"fresh"});
+  bench.reply(NotFound{});
+  CHECK(bench.asked() == Strings{"fresh"});
+  CHECK(fails(bench.answers["late"], "timed out in the queue"));
+}
+
 TEST_CASE("a full queue answers at once") {
   Bench bench([](auto& config) { one_slot(config), config.max_queue = 1; });
   bench.load(bench.plain, {"a", "b", "c"});
