@@ -1,0 +1,1 @@
+drover_library(net PUBLIC drover_telemetry PRIVATE OpenSSL::SSL)

@@ -54,7 +54,7 @@ enum class Spread : std::uint8_t {
   nodes_any,
   nodes_sum,
   nodes_list,
-  nodes_and,
+  nodes_least,
   scan,
 };
 
@@ -90,6 +90,7 @@ struct Command {
   Change change = Change::keys;
   bool known = false;  // to the server
   bool writes = false;
+  bool blocks = false;
   bool blocks_by_option = false;
   bool hides_keys = false;  // any argument may be a key
   std::vector<KeySpec> key_specs;

@@ -23,7 +23,7 @@ class Annotator {
   Annotator(Command::Map& commands, const Command& unknown) : commands_(commands), unknown_(unknown) {}
 
   template <class Value>
-  void set(Value Command::*member, const Value& value, Names names) {
+  void set(Value Command::* member, const Value& value, Names names) {
     for (const auto name : names) entry(name).*member = value;
   }
 
@@ -94,16 +94,18 @@ void annotate_state(Annotator& table) {
   role(Role::tunnel, {"monitor", "sync", "psync", "replconf", "script|debug"});
   role(Role::caching, {"client|caching"});
   role(Role::cluster, {"readonly", "readwrite", "asking", "cluster|slots", "cluster|shards", "cluster|nodes",
-                       "cluster|myid", "cluster|info", "cluster|replicas", "cluster|slaves"});
+                       "cluster|myid", "cluster|replicas", "cluster|slaves"});
   // The first two make Redis close the connection. The rest must get through while a script or a pause holds it up.
-  role(Role::alone, {"post", "host:", "script|kill", "function|kill", "function|stats", "shutdown", "debug",
-                     "failover", "client|pause", "client|unpause"});
-  table.set(&Command::role, Role::alone,
-            {"blpop", "brpop", "brpoplpush", "blmove", "blmpop", "bzpopmin", "bzpopmax", "bzmpop", "xread", "xreadgroup"});
+  role(Role::alone, {"post", "host:", "script|kill", "function|kill", "function|stats", "shutdown", "debug", "failover",
+                     "swapdb", "client|pause", "client|unpause"});
+  const Names blocking{"blpop",    "brpop",    "brpoplpush", "blmove", "blmpop",
+                       "bzpopmin", "bzpopmax", "bzmpop",     "xread",  "xreadgroup"};
+  table.set(&Command::role, Role::alone, blocking);
+  table.set(&Command::blocks, true, blocking);
   table.set(&Command::blocks_by_option, true, {"xread", "xreadgroup"});
-  role(Role::client, {"client|id", "client|getname", "client|setname", "client|setinfo", "client|info", "client|list",
-                      "client|kill", "client|unblock", "client|reply", "client|tracking", "client|getredir",
-                      "client|trackinginfo"});
+  role(Role::client,
+       {"client|id", "client|getname", "client|setname", "client|setinfo", "client|info", "client|list", "client|kill",
+        "client|unblock", "client|reply", "client|tracking", "client|getredir", "client|trackinginfo"});
 }
 
 void annotate_spread(Annotator& table) {
@@ -116,7 +118,7 @@ void annotate_spread(Annotator& table) {
   table.set(&Command::spread, Spread::nodes_any, {"script|kill", "function|kill", "randomkey"});
   table.set(&Command::spread, Spread::nodes_sum, {"dbsize"});
   table.set(&Command::spread, Spread::nodes_list, {"keys"});
-  table.set(&Command::spread, Spread::nodes_and, {"script|exists"});
+  table.set(&Command::spread, Spread::nodes_least, {"script|exists", "wait", "waitaof"});
   table.set(&Command::spread, Spread::scan, {"scan"});
 }
 

@@ -117,4 +117,11 @@ std::string_view field(std::string_view frame, std::string_view name) {
   return {};
 }
 
+std::string with_field(std::string_view frame, std::string_view name, std::string_view value) {
+  std::string result(frame);
+  const auto old = field(frame, name);
+  if (!old.empty()) result.replace(static_cast<std::size_t>(old.data() - frame.data()), old.size(), value);
+  return result;
+}
+
 }  // namespace drover::resp

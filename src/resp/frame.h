@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,8 +30,8 @@ class ReplyFramer {
  private:
   void open(std::int64_t elements, std::size_t max_depth);
 
-  std::size_t scanned_ = 0;                                // beyond the input while a string is incomplete
-  std::int64_t missing_ = 1;                               // elements yet to come, at all levels
+  std::size_t scanned_ = 0;                                 // beyond the input while a string is incomplete
+  std::int64_t missing_ = 1;                                // elements yet to come, at all levels
   boost::container::small_vector<std::int64_t, 4> levels_;  // `missing_` at which each open aggregate ends
   bool too_deep_ = false;
 };
@@ -38,7 +39,9 @@ class ReplyFramer {
 // The rest looks into whole, well-formed frames.
 
 inline bool is_error(std::string_view frame) { return frame[0] == '-' || frame[0] == '!'; }
-inline bool is_nil(std::string_view frame) { return frame[0] == '_' || (frame[1] == '-' && (frame[0] == '$' || frame[0] == '*')); }
+inline bool is_nil(std::string_view frame) {
+  return frame[0] == '_' || (frame[1] == '-' && (frame[0] == '$' || frame[0] == '*'));
+}
 
 /// The frames within an array, set, push or map; none for any other frame.
 std::vector<std::string_view> elements(std::string_view frame);
@@ -46,5 +49,7 @@ std::vector<std::string_view> elements(std::string_view frame);
 std::string_view text_of(std::string_view frame);
 /// The frame that follows `name` in a map, or in an array of pairs; empty if there is none.
 std::string_view field(std::string_view frame, std::string_view name);
+/// `frame` with `value` in place of that field, if it has it.
+std::string with_field(std::string_view frame, std::string_view name, std::string_view value);
 
 }  // namespace drover::resp

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/time.h"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace drover {
+
+/// Work that is done once, when the loop's turn ends, however often it was asked for.
+class Deferred : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+ public:
+  virtual void at_end_of_turn() = 0;
+
+ protected:
+  ~Deferred() = default;
+};
+
+/// Defers a member function of `Owner`.
+template <class Owner>
+class DeferredCall final : public Deferred {
+ public:
+  DeferredCall(Owner& owner, void (Owner::*method)()) : owner_(owner), method_(method) {}
+  void at_end_of_turn() override { (owner_.*method_)(); }
+
+ private:
+  Owner& owner_;
+  void (Owner::*method_)();
+};
+
+/// One thread's event loop. Only `post`, `dispatch`, `is_current` and `stop` may be called from another thread.
+///
+/// Asio runs it. Connected sockets are in a level-triggered epoll set that Asio waits on as one descriptor: its own
+/// reactor would spend a second system call on each read, and has no turn whose end could batch the writes.
+class Loop {
+ public:
+  class Watcher {
+   public:
+    virtual void on_ready(std::uint32_t events) = 0;
+
+   protected:
+    ~Watcher() = default;
+  };
+
+  Loop();
+  ~Loop();
+
+  void run();
+  void stop();
+  bool is_current() const;
+  boost::asio::io_context& io();
+
+  void post(std::function<void()> work);
+  /// Runs `work` now if this is the loop's thread, and posts it otherwise.
+  template <class Work>
+  void dispatch(Work&& work) {
+    if (is_current()) {
+      work();
+    } else {
+      post(std::forward<Work>(work));
+    }
+  }
+  /// Keeps `object` until the current call stack has unwound.
+  void release_later(std::shared_ptr<void> object) {
+    post([object = std::move(object)] {});
+  }
+  void defer(Deferred& work) {
+    if (!work.is_linked()) enqueue(work);
+  }
+
+  /// When the current turn began; between turns, the present.
+  Time now() const { return in_turn_ ? turn_began_ : Clock::now(); }
+  /// Room for one read, valid until the next.
+  std::span<char> scratch() { return {scratch_.get(), kScratchSize}; }
+
+  /// Changes the epoll events that `fd` is watched for from `before` to `events`; either may be none.
+  void watch(int fd, Watcher& watcher, std::uint32_t before, std::uint32_t events);
+  /// Closes `fd`, which gets no further event, not even in this turn.
+  void close(int fd);
+
+ private:
+  struct Asio;
+  static constexpr std::size_t kScratchSize = std::size_t{256} * 1024;
+
+  void enqueue(Deferred& work);
+  void await_sockets();
+  void turn(bool poll);
+
+  std::unique_ptr<Asio> asio_;
+  std::unique_ptr<char[]> scratch_;
+  std::vector<Watcher*> watchers_;  // by descriptor
+  boost::intrusive::list<Deferred, boost::intrusive::constant_time_size<false>> deferred_;
+  Time turn_began_;
+  bool in_turn_ = false;
+  bool turn_posted_ = false;
+};
+
+/// Calls a function once, unless it is started again, cancelled or destroyed first.
+class Timer {
+ public:
+  explicit Timer(Loop& loop) : loop_(loop) {}
+  ~Timer() { cancel(); }
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+
+  void start(Time when, std::function<void()> work);
+  void cancel();
+  bool running() const { return state_ != nullptr; }
+
+ private:
+  struct State;
+
+  Loop& loop_;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace drover
