@@ -1,0 +1,186 @@
+#include "cache/bloom_keepers.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "cache/bloom.h"
+#include "cache/lua.h"
+
+namespace drover {
+namespace {
+
+constexpr Millis kTurn = 6s;  // a builder's lease; the journals, not this, keep two builders apart
+constexpr Millis kLongestBuild = 1h;
+constexpr Millis kLookEvery = 5s;
+constexpr std::size_t kMostIds = 200'000'000;
+
+std::string ms(Millis span) { return std::to_string(span.count()); }
+
+}  // namespace
+
+class BloomKeepers::Keeper {
+ public:
+  Keeper(Pool& pool, Metric& building, RoutePtr route) : pool_(pool), building_(building), route_(std::move(route)) {}
+
+  void use(RoutePtr route) { route_ = std::move(route); }
+  void stop() {
+    stopped_ = true;
+    woken_.notify();
+  }
+  void block_missing() {
+    if (!std::exchange(lost_, true)) woken_.notify();
+  }
+
+  static Task<> run(std::shared_ptr<Keeper> self) {
+    while (!self->stopped_) {
+      const Millis rest = co_await self->take_turn();
+      co_await sleep(self->loop_, std::min(rest, 250ms));
+      co_await self->woken_.wait(Clock::now() + std::min(rest, jittered(kLookEvery, 0.5)));
+    }
+  }
+
+ private:
+  Future<Reply> set_state(std::string_view state, Millis life, std::string_view replacing) {
+    return lua::bloom_turn.run(*pool_.own(route_->config->db), {bloom::state_name(*route_)},
+                               {state, ms(life), replacing});
+  }
+
+  void renew(const std::string& state) {
+    renewal_.start(Clock::now() + kTurn / 3, [this, state] {
+      set_state(state, kTurn, state);
+      renew(state);
+    });
+  }
+
+  /// Builds if it is due. Returns how long there is no need to look again.
+  Task<Millis> take_turn() {
+    const Status known = co_await pool_.topology().known();
+    if (!known || stopped_) co_return 250ms;
+    const Counted busy(building_);
+    const std::string token = random_token();
+    const std::string state = "building " + token;
+    const auto asked = set_state(state, kTurn, std::exchange(lost_, false) ? "lost" : "");
+    const Reply turn = co_await asked.get();
+    if (turn.failed() || turn.integer > 0) co_return turn.failed() ? 1s : Millis{turn.integer};
+
+    renew(state);
+    const RoutePtr route = route_;
+    const Status built = co_await build(route, token);
+    renewal_.cancel();
+    failures_ = built ? 0 : failures_ + 1;
+    if (!stopped_) (built ? route->metrics->bloom_builds : route->metrics->bloom_failed_builds).add();
+    if (!built && !stopped_) {
+      log::warn("building the Bloom filter of {} failed: {}", printable(route->name()),
+                printable(built.failure().reason));
+    }
+    // A filter that Redis keeps evicting must not keep the source listing.
+    const Millis least = std::max<Millis>(1s, listing_took_ * 10);
+    const Millis retry = stopped_ ? 1ms : std::max(least, Millis{500 << std::min(failures_, 7)});
+    const Millis rest = built ? route->config->bloom->rebuild : std::min(retry, route->config->bloom->rebuild);
+    const auto ended = set_state("resting " + ms(built ? std::max(0ms, rest - least) : 0ms), rest, state);
+    co_await ended.get();
+    co_return rest;
+  }
+
+  Task<Status> build(RoutePtr route, std::string token) {
+    const ChannelPtr channel = pool_.own(route->config->db);
+    std::vector<Future<Reply>> journals;
+    journals.reserve(bloom::kBlocks);
+    for (std::size_t block = 0; block < bloom::kBlocks; ++block) {
+      journals.push_back(
+          lua::bloom_open.run(*channel, {bloom::journal_name(*route, block)}, {token, ms(kLongestBuild)}));
+    }
+    Status status = Done{};
+    for (const auto& journal : journals) {
+      const Reply opened = co_await journal.get();
+      if (opened.failed()) status = Failed{opened.text};
+    }
+    // A row whose write came just before the journals must have reached the listing, even on a replica.
+    const Time settled = Clock::now() + route->config->settle;
+    while (status && !stopped_ && Clock::now() < settled) co_await woken_.wait(settled);
+
+    const auto builder = std::make_unique<bloom::Builder>();
+    if (status) status = co_await list(*route, *builder);
+    const bool listed = static_cast<bool>(status);
+    const BloomConfig& config = *route->config->bloom;
+    for (std::size_t block = 0; block < bloom::kBlocks; ++block) {
+      const auto asked = lua::bloom_publish.run(
+          *channel, {bloom::block_name(*route, block), bloom::journal_name(*route, block)},
+          {token, ms(config.rebuild * 2 + 1min), listed ? builder->take_block(block, config.error_rate) : ""});
+      const Reply published = co_await asked.get();
+      if (status && published.integer == 0) status = Failed{published.failed() ? published.text : "a journal was lost"};
+    }
+    if (status) log::info("built the Bloom filter of {} from {} ids", printable(route->name()), builder->size());
+    co_return status;
+  }
+
+  Task<Status> list(const Route& route, bloom::Builder& builder) {
+    const Time began = Clock::now();
+    const auto ids = stopped_ ? nullptr : route.source->list(route.config->bloom->listing);
+    while (!stopped_ && builder.size() <= kMostIds) {
+      const auto page = std::make_shared<std::optional<IdStream::Page>>();
+      ids->next([page, weak = std::weak_ptr(woken_owner_)](IdStream::Page given) {
+        *page = std::move(given);
+        if (const auto woken = weak.lock()) woken->notify();
+      });
+      while (!*page && !stopped_) co_await woken_.wait();
+      listing_took_ = std::chrono::duration_cast<Millis>(Clock::now() - began);
+      if (stopped_) break;
+      const IdStream::Page& got = **page;
+      if (!got) co_return got.failure();
+      if (got->empty()) co_return Done{};
+      for (const std::string& id : *got) {
+        if (const auto key = route.config->key.key_for({&id, 1})) builder.add(*key);
+      }
+    }
+    co_return Failed{stopped_ ? "it was stopped" : fmt::format("the listing has more than {} ids", kMostIds)};
+  }
+
+  Pool& pool_;
+  Loop& loop_ = pool_.topology().loop();
+  Metric& building_;
+  RoutePtr route_;
+  std::shared_ptr<Signal> woken_owner_ = std::make_shared<Signal>(loop_);
+  Signal& woken_ = *woken_owner_;
+  Timer renewal_{loop_};
+  Millis listing_took_{};
+  int failures_ = 0;
+  bool lost_ = false;
+  bool stopped_ = false;
+};
+
+void BloomKeepers::keep(const Routes& routes) {
+  std::map<Name, std::shared_ptr<Keeper>> kept;
+  for (const RoutePtr& route : routes.all()) {
+    // Until a route reads through, some of its writers may not be adding their ids.
+    if (!route->config->bloom || !route->config->read_through) continue;
+    const Name name{route->config->db, route->name()};
+    if (auto existing = keepers_.extract(name)) {
+      existing.mapped()->use(route);
+      kept.insert(std::move(existing));
+    } else {
+      spawn(pool_.topology().loop(), Keeper::run(kept[name] = std::make_shared<Keeper>(pool_, building_, route)));
+    }
+  }
+  stop();
+  keepers_ = std::move(kept);
+}
+
+void BloomKeepers::stop() {
+  for (const auto& [name, keeper] : std::exchange(keepers_, {})) keeper->stop();
+}
+
+Task<bool> BloomKeepers::denies(RoutePtr route, std::string key) {
+  const auto spot = bloom::Spot::of(key);
+  const auto [a, b] = spot.numbers();
+  const auto asked = lua::bloom_check.run(*pool_.own(route->config->db), {bloom::block_name(*route, spot.block)},
+                                          {std::to_string(a), std::to_string(b)});
+  const Reply verdict = co_await asked.get();
+  if (verdict.text == "no") route->metrics->bloom_denials.add();
+  if (verdict.text == "missing") {
+    const auto keeper = keepers_.find({route->config->db, route->name()});
+    if (keeper != keepers_.end()) keeper->second->block_missing();
+  }
+  co_return verdict.text == "no";
+}
+
+}  // namespace drover

@@ -1,0 +1,130 @@
+#include "cache/gate.h"
+
+#include <unistd.h>
+
+#include <sstream>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "cache/lua.h"
+#include "redis/errors.h"
+#include "routing/gate_name.h"
+
+namespace drover {
+namespace {
+
+// Long enough for every waiter's next check, and no longer, so that a passing fault passes.
+constexpr Millis kSharedFor = 250ms;
+constexpr Millis kLongestRetry = 5s;
+constexpr Millis kAbandonedFor = 1min;
+constexpr std::string_view kTrackNext = "*3\r\n$6\r\nCLIENT\r\n$7\r\nCACHING\r\n$3\r\nYES\r\n";
+
+std::string ms(Millis span) { return std::to_string(span.count()); }
+
+/// `HOST/PID/`, so that `drover explain` can say who holds a lease.
+const std::string& holder() {
+  static const std::string name = [] {
+    std::array<char, 64> host{};
+    ::gethostname(host.data(), host.size() - 1);
+    std::ranges::replace(host, ' ', '_');
+    return fmt::format("{}/{}/", host.data(), ::getpid());
+  }();
+  return name;
+}
+
+}  // namespace
+
+GateRecord GateRecord::parse(std::string_view text, Millis ttl) {
+  GateRecord record;
+  std::int64_t hold_slack = 0;
+  std::int64_t note_slack = 0;
+  std::istringstream words{std::string(text)};
+  if (!(words >> record.hold >> record.token >> hold_slack >> note_slack)) return {.note = std::string(text)};
+  if (ttl.count() > note_slack) std::getline(words >> std::ws, record.note);
+  record.hold_life = ttl - Millis{hold_slack};
+  if (record.hold_life <= 0ms) record.hold.clear();
+  return record;
+}
+
+Gate::Gate(Gatehouse& house, RoutePtr route, std::string key, Purpose purpose)
+    : channel_(house.channel(route->config->db)),
+      route_(std::move(route)),
+      key_(std::move(key)),
+      name_(gate_name(route_->key_prefix, key_)),
+      purpose_(purpose) {}
+
+Task<Gate::Attempt> Gate::acquire(Millis life, bool waiting) {
+  using State = Attempt::State;
+  token_ = holder() + random_token();
+  const auto* purpose = purpose_ == Purpose::claim     ? "claim"
+                        : purpose_ == Purpose::refresh ? "refresh"
+                        : waiting                      ? "wait"
+                                                       : "load";
+  const Millis span = purpose_ == Purpose::claim ? kAbandonedFor : route_->config->stale;
+  const Dispatch how{.prefix = waiting && can_watch() ? kTrackNext : "", .retries = false};
+  const auto asked = lua::gate_acquire.run(channel_, {key_, name_}, {purpose, token_, ms(life), ms(span)}, how);
+  Reply reply = co_await asked.get();
+
+  const std::string& state = reply[0].text;
+  if (state == "value") co_return Attempt{State::value, std::move(reply.items[1].text)};
+  if (state == "absent") co_return Attempt{State::absent};
+  if (state == "failed") co_return Attempt{State::failed};
+  if (state == "held") co_return Attempt{.state = State::held, .held_for = Millis{reply[1].integer}};
+  if (state != "leased")
+    co_return Attempt{errors::is_write_refusal(reply.text) ? State::unlockable : State::error, reply.text};
+  retries_ = reply[1].integer;
+  log::debug("took the lease of {}", printable(key_));
+  co_return Attempt{State::leased};
+}
+
+void Gate::renew(Millis life, std::function<void()> lost) {
+  lua::gate_renew.send(channel_, {name_}, {token_, ms(life)}, calling([lost = std::move(lost)](std::string_view frame) {
+                         if (frame == ":0\r\n") lost();
+                       }));
+}
+
+Future<Reply> Gate::send_fill(const Outcome& outcome) {
+  const RouteConfig& config = *route_->config;
+  const bool refresh = purpose_ == Purpose::refresh;
+  std::string_view kind;
+  std::string_view value;
+  Millis life = kSharedFor;
+  if (const auto* found = std::get_if<Found>(&outcome)) {
+    kind = "value";
+    value = found->value;
+    life = jittered(config.ttl, config.jitter) + config.stale;
+  } else if (std::holds_alternative<Failed>(outcome)) {
+    kind = refresh ? "retry" : "failed";
+    if (refresh)
+      life = jittered(std::min(kLongestRetry, kSharedFor * (1 << std::min<std::int64_t>(retries_, 8))), 0.25);
+  } else if (config.not_found_ttl > 0ms) {
+    kind = "absent";
+    life = config.not_found_ttl;
+  } else {
+    kind = "gone";
+  }
+  const std::string count = kind == "retry" ? std::to_string(retries_ + 1) : "-";
+  return lua::gate_fill.run(channel_, {name_, key_},
+                            {token_, kind, ms(life), count, refresh ? "1" : "0", config.stale > 0ms ? "1" : "0", value},
+                            {.retries = false});
+}
+
+Task<Gate::Fill> Gate::fill(const Outcome& outcome) {
+  const auto asked = send_fill(outcome);
+  const Reply reply = co_await asked.get();
+  log::debug("ended the lease of {}: {}", printable(key_), printable(reply.text));
+  if (reply.text == "stored") co_return Fill::stored;
+  if (reply.text == "late") co_return Fill::late;
+  if (reply.text == "unstored") co_return Fill::unstored;
+  route_->metrics->refused_fills.add();
+  // A slot in migration, for one, turns away the two keys of a fill but takes the gate alone.
+  if (reply.failed()) co_await release();
+  co_return Fill::refused;
+}
+
+Task<> Gate::release() {
+  const auto asked = lua::gate_fill.run(channel_, {name_}, {token_, "release", "0"});
+  co_await asked.get();
+}
+
+}  // namespace drover

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "redis/channel.h"
+
+namespace drover {
+
+/// Calls `visit` with the name of each key that a tracking push invalidates; a gate stands for its key.
+/// Returns false if the push invalidates everything.
+bool each_invalidated(std::string_view push, std::string_view key_prefix,
+                      const std::function<void(std::string_view)>& visit);
+
+/// The connections that leases travel on, which no client's traffic can delay, and the wake-ups that come back.
+class Gatehouse final : Channel::Observer {
+ public:
+  /// While it lives, a change to its key or that key's gate notifies the signal.
+  class Watch {
+   public:
+    Watch(Gatehouse& house, const std::string& key, Signal& signal);
+    ~Watch();
+    Watch(const Watch&) = delete;
+    Watch& operator=(const Watch&) = delete;
+
+   private:
+    Gatehouse& house_;
+    std::multimap<std::string, Signal*, std::less<>>::iterator entry_;
+  };
+
+  Gatehouse(Topology& topology, std::string key_prefix) : topology_(topology), key_prefix_(std::move(key_prefix)) {}
+
+  Loop& loop() const { return topology_.loop(); }
+  Channel& channel(int db);
+
+ private:
+  bool intercept(std::string_view frame) override;
+  void on_lost() override;
+
+  Topology& topology_;
+  std::string key_prefix_;
+  std::map<int, ChannelPtr> channels_;
+  std::multimap<std::string, Signal*, std::less<>> watches_;
+};
+
+}  // namespace drover

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "cache/routes.h"
+#include "redis/pool.h"
+
+namespace drover {
+
+/// Deletes the keys that sources announce on their `invalidate` channels, just as a client's `DEL` would.
+class Invalidator {
+ public:
+  explicit Invalidator(Pool& pool) : pool_(pool) {}
+
+  void use(RoutesPtr routes);
+
+ private:
+  void announced(const std::string& source, std::string key);
+  Task<> drain();
+  Task<bool> erase(std::vector<std::string> keys);
+
+  Pool& pool_;
+  RoutesPtr routes_;
+  std::set<std::string> pending_;  // kept through an outage of Redis
+  bool draining_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,41 @@
+-- Ends a lease, storing its outcome if nothing has revoked it.
+-- KEYS: gate, and the key unless this only releases. ARGV: token, outcome (release, value, absent, gone, failed or
+-- retry), its life in ms, the token to record with it, whether this is a refresh, whether to note a digest, value.
+local name, key = KEYS[1], KEYS[2]
+local outcome, life, refresh = ARGV[2], tonumber(ARGV[3]), ARGV[5] == '1'
+
+local gate = read_gate(name)
+if gate.hold ~= 'lease' or gate.token ~= ARGV[1] then return 'refused' end
+
+local function release(verdict)
+  if gate.note_life <= 0 or refused(redis.pcall('SET', name, gate.note, 'PX', string.format('%d', gate.note_life))) then
+    redis.call('DEL', name)
+  end
+  return verdict
+end
+if outcome == 'release' then return release('refused') end
+
+local present = redis.pcall('GET', key)
+if refresh and gate.note_life > 0 then
+  if type(present) ~= 'string' or gate.note ~= 'filled ' .. redis.sha1hex(present) then return release('refused') end
+elseif present then
+  return release('refused')
+end
+
+local settling = gate.note == 'written'
+if outcome ~= 'failed' and outcome ~= 'retry' then
+  if settling then
+    if gate.note_life <= 0 then return release('late') end
+    life = math.min(life, gate.note_life)
+  else
+    gate.note, gate.note_life = '', 0
+  end
+end
+
+if outcome ~= 'value' then
+  if present and outcome ~= 'retry' then redis.call('DEL', key) end
+  return refused(write_hold(name, gate, outcome, ARGV[4], life)) and release('unstored') or 'stored'
+end
+if refused(redis.pcall('SET', key, ARGV[7], 'PX', string.format('%d', life))) then return release('unstored') end
+if ARGV[6] == '1' and not settling then gate.note, gate.note_life = 'filled ' .. redis.sha1hex(ARGV[7]), life end
+return release('stored')

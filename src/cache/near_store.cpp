@@ -1,0 +1,109 @@
+#include "cache/near_store.h"
+
+#include <algorithm>
+
+#include "telemetry/metrics.h"
+
+namespace drover {
+namespace {
+
+// An entry costs Redis two commands and a place in its tracking table, which a key read less often does not repay.
+constexpr unsigned kReadsToEnter = 4;
+constexpr std::size_t kLongestWindow = std::size_t{256} * 1024;
+// No value takes more than this share of the budget.
+constexpr std::size_t kLargestShare = 8;
+
+}  // namespace
+
+void NearEntry::allow(Reader reader) {
+  if (serves(reader)) return;
+  std::shift_right(readers.begin(), readers.end(), 1);
+  readers[0] = reader;
+}
+
+std::size_t NearStore::cost(std::size_t bytes) {
+  constexpr std::size_t kIndexAndHeap = 64;
+  return sizeof(NearEntry) + kIndexAndHeap + bytes;
+}
+
+void NearStore::charge(std::int64_t bytes) {
+  used_ += static_cast<std::size_t>(bytes);
+  metrics().near_bytes.add(bytes);
+}
+
+NearEntry* NearStore::peek(std::size_t hash, std::string_view key) const {
+  const auto found = entries_.find(hash);
+  return found != entries_.end() && found->second->key() == key ? found->second.get() : nullptr;
+}
+
+NearEntry* NearStore::read(std::size_t hash, std::string_view key, Time now) {
+  if (!sketch_) [[unlikely]] {
+    sketch_.emplace(std::min(budget_ / 16, kLongestWindow));
+    budget_ -= std::min(budget_, sketch_->bytes());
+  }
+  sketch_->count(hash);
+  NearEntry* entry = peek(hash, key);
+  if (entry == nullptr || now < entry->expires) return entry;
+  remove(*entry);
+  return nullptr;
+}
+
+NearEntry* NearStore::admit(std::size_t hash, std::string_view key, std::size_t size, Time now, Time expires) {
+  const unsigned reads = sketch_ ? sketch_->estimate(hash) : 0;
+  const std::size_t needed = cost(key.size() + size);
+  if (reads < kReadsToEnter || needed > budget_ / kLargestShare || entries_.contains(hash)) return nullptr;
+  while (used_ + needed > budget_) {
+    NearEntry& victim = queue_.front();
+    if (now < victim.expires && sketch_->estimate(victim.hash) >= reads) {
+      queue_.splice(queue_.end(), queue_, queue_.begin());
+      return nullptr;
+    }
+    remove(victim);
+  }
+  NearEntry& entry = *(entries_[hash] = new NearEntry);
+  entry.bytes = key;
+  entry.key_size = static_cast<std::uint32_t>(key.size());
+  entry.hash = hash;
+  entry.expires = expires;
+  queue_.push_back(entry);
+  charge(static_cast<std::int64_t>(cost(key.size())));
+  metrics().near_entries.add();
+  return &entry;
+}
+
+void NearStore::fill(NearEntry& entry, std::string_view frame) {
+  if (cost(entry.bytes.size() + frame.size()) > budget_ / kLargestShare) return;
+  entry.bytes += frame;
+  entry.bytes.shrink_to_fit();
+  entry.filled = true;
+  charge(std::ssize(frame));
+  while (used_ > budget_) remove(queue_.front());
+}
+
+void NearStore::invalidate(std::size_t hash) {
+  const auto found = entries_.find(hash);
+  if (found == entries_.end()) return;
+  // A key that changes as often as it is read has to earn its place again.
+  if (!found->second->served) sketch_->forget(hash);
+  remove(*found->second);
+}
+
+bool NearStore::age(Time now) {
+  while (!queue_.empty() && queue_.front().expires <= now) remove(queue_.front());
+  if (sketch_) sketch_->halve();
+  return !queue_.empty();
+}
+
+void NearStore::clear() {
+  while (!queue_.empty()) remove(queue_.front());
+}
+
+void NearStore::remove(NearEntry& entry) {
+  entry.live = false;
+  queue_.erase(queue_.iterator_to(entry));
+  charge(-static_cast<std::int64_t>(cost(entry.bytes.size())));
+  metrics().near_entries.sub();
+  entries_.erase(std::size_t{entry.hash});
+}
+
+}  // namespace drover

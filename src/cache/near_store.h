@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <boost/intrusive/list.hpp>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <optional>
+#include <string>
+
+#include "base/time.h"
+#include "cache/sketch.h"
+
+namespace drover {
+
+class Voucher;
+struct RouteMetrics;
+
+/// A copy of one key. Whoever holds one that is no longer `live` must not serve it.
+struct NearEntry : boost::intrusive_ref_counter<NearEntry, boost::thread_unsafe_counter>,
+                   boost::intrusive::list_base_hook<> {
+  /// An identity and a command: Redis may allow one `GET` and refuse it `MGET`. Never 0.
+  using Reader = std::uint32_t;
+
+  std::string_view key() const { return std::string_view(bytes).substr(0, key_size); }
+  /// The reply to `GET`; empty for a key that is absent.
+  std::string_view frame() const { return std::string_view(bytes).substr(key_size); }
+  bool serves(Reader reader) const {
+    return readers[0] == reader || std::ranges::find(readers, reader) != readers.end();
+  }
+  /// Drops the reader that was added longest ago.
+  void allow(Reader reader);
+
+  std::string bytes;
+  std::uint32_t key_size = 0;
+  bool live = true;
+  bool filled = false;
+  bool served = false;
+  std::array<Reader, 6> readers{};
+  Time expires;
+  Voucher* voucher = nullptr;
+  RouteMetrics* metrics = nullptr;  // valid while it is live
+  std::size_t hash = 0;
+};
+
+using NearEntryPtr = boost::intrusive_ptr<NearEntry>;
+
+/// The entries of one loop's near cache, within a budget of bytes. A key gets in only by being read often, and
+/// then only in place of one that is read less.
+class NearStore {
+ public:
+  explicit NearStore(std::size_t budget) : budget_(budget) {}
+  ~NearStore() { clear(); }
+
+  /// Counts the read. The entry may be one that is not filled yet.
+  NearEntry* read(std::size_t hash, std::string_view key, Time now);
+  NearEntry* peek(std::size_t hash, std::string_view key) const;
+  /// A new entry with no value yet, if the key deserves one of about `size` bytes.
+  NearEntry* admit(std::size_t hash, std::string_view key, std::size_t size, Time now, Time expires);
+  void fill(NearEntry& entry, std::string_view frame);
+  void invalidate(std::size_t hash);
+  /// Frees the oldest entries while they have expired, and ages the counts. Returns whether any entry is left.
+  bool age(Time now);
+  void clear();
+
+ private:
+  static std::size_t cost(std::size_t bytes);
+  void remove(NearEntry& entry);
+  void charge(std::int64_t bytes);
+
+  std::size_t budget_;
+  std::size_t used_ = 0;
+  std::optional<Sketch> sketch_;  // made at the first read
+  boost::unordered_flat_map<std::size_t, NearEntryPtr> entries_;
+  boost::intrusive::list<NearEntry> queue_;  // the next victim first
+};
+
+}  // namespace drover

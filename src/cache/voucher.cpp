@@ -1,0 +1,40 @@
+#include "cache/voucher.h"
+
+namespace drover {
+namespace {
+
+constexpr Millis kLocalBound = 100ms;
+// HELLO gives the role, which PING does not, and no ACL can refuse it.
+constexpr std::string_view kHello = "*1\r\n$5\r\nHELLO\r\n";
+constexpr std::string_view kMaster = "\r\nrole\r\n$6\r\nmaster\r\n";
+
+}  // namespace
+
+bool Voucher::is_recent(Time since) {
+  const auto age = loop_.now() - vouched_;
+  if (age > kLocalBound / 2 && sent_.empty()) loop_.defer(*this);
+  return age < kLocalBound && vouched_ > since;
+}
+
+void Voucher::at_end_of_turn() {
+  sent_.push(loop_.now());
+  const std::size_t count = std::exchange(unsent_, 0);
+  if (channel_.topology().node(node_)) return channel_.send_to(node_, kHello, {this, count});
+  loop_.post([this, count] { on_reply(count, "-retired\r\n"); });
+}
+
+void Voucher::on_reply(std::uint64_t count, std::string_view frame) {
+  const Time sent = sent_.pop();
+  if (frame.find(kMaster) == std::string_view::npos) {
+    distrust_();
+  } else {
+    vouched_ = sent;
+  }
+  const Time now = loop_.now();
+  for (; count > 0; --count) {
+    const Hit hit = hits_.pop();
+    hit.sink->on_near(hit.tag, *hit.entry, hit.entry->live && now < hit.entry->expires);
+  }
+}
+
+}  // namespace drover

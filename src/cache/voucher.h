@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+
+#include "cache/near_store.h"
+#include "redis/channel.h"
+
+namespace drover {
+
+/// Takes the verdict on near hits.
+class NearSink : public ReplySink {
+ public:
+  /// If the entry is not `good`, its key must be read from Redis after all.
+  virtual void on_near(std::uint64_t tag, const NearEntry& entry, bool good) = 0;
+};
+
+/// Vouches for the near hits on one tracking connection. Redis queues an invalidation before it acknowledges a write,
+/// so once a command sent after a read arrived has been answered, every write finished before that read has been seen.
+/// One command a turn serves all of that turn's hits.
+class Voucher final : public ReplySink, Deferred {
+ public:
+  /// `distrust` must drop every entry of this connection.
+  Voucher(Channel& channel, Channel::NodeId master, std::function<void()> distrust)
+      : channel_(channel), loop_(channel.topology().loop()), node_(master), distrust_(std::move(distrust)) {}
+
+  void await(NearEntry& entry, NearSink& sink, std::uint64_t tag) {
+    hits_.push({&sink, tag, &entry});
+    if (unsent_++ == 0) loop_.defer(*this);
+  }
+  /// For `local` routes: whether every write finished by `since`, and all but the very latest others, have been seen.
+  /// Asking keeps the heartbeat going.
+  bool is_recent(Time since);
+
+ private:
+  struct Hit {
+    boost::intrusive_ptr<NearSink> sink;
+    std::uint64_t tag = 0;
+    NearEntryPtr entry;
+  };
+
+  void at_end_of_turn() override;
+  void on_reply(std::uint64_t count, std::string_view frame) override;
+
+  Channel& channel_;
+  Loop& loop_;
+  Channel::NodeId node_;
+  std::function<void()> distrust_;
+  Ring<Hit> hits_;
+  std::size_t unsent_ = 0;  // the last of `hits_`, for which no command has been sent
+  Ring<Time> sent_;         // the turns in which the unanswered commands were
+  Time vouched_;
+};
+
+}  // namespace drover
