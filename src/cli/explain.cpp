@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/config_file.h"
 #include "cli/connect.h"
+#include "cli/rows.h"
 #include "routing/gate_name.h"
 #include "sources/source.h"
 
@@ -14,14 +15,6 @@ namespace drover::cli {
 namespace {
 
 std::string whole(std::string_view bytes) { return printable(bytes, bytes.size()); }
-
-void print_row(std::string_view label, std::string_view text) {
-  do {
-    const auto line = text.substr(0, text.find('\n'));
-    fmt::print("{:<9}{}\n", std::exchange(label, ""), line);
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
-  } while (!text.empty());
-}
 
 void print_route(const Config& config, const RouteConfig& route, const std::string& key) {
   const Captures captures = *route.key.capture(key);

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 #include <boost/program_options.hpp>
+#include <csignal>
+#include <cstdlib>
 #include <exception>
 #include <span>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "telemetry/log.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 namespace drover::cli {
 namespace {
@@ -162,10 +169,18 @@ int run(std::vector<std::string> words) {
 }  // namespace drover::cli
 
 int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  int status = 1;
   try {
-    return drover::cli::run({argv + std::min(argc, 1), argv + argc});
+    status = drover::cli::run({argv + std::min(argc, 1), argv + argc});
   } catch (const std::exception& error) {
     fmt::print(stderr, "drover: {}\n", error.what());
-    return 1;
   }
+  drover::log::flush();
+  std::fflush(stdout);
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();
+#endif
+  // Other threads may still be running, so no static object is destroyed.
+  std::quick_exit(status);
 }

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cache/revoke.h"
+#include "proxy/subscriptions.h"
+#include "routing/slot.h"
+
+namespace drover {
+
+/// An open `MULTI`. On one server its commands go to the client's own connection as they come. On a cluster they are
+/// collected, since the node is not known until a key is, and they may have to be sent again to another.
+struct Transaction {
+  struct Select {
+    std::size_t place;
+    int db;
+  };
+
+  std::size_t commands = 0;
+  std::vector<RoutedKey> written;
+  std::vector<Select> selects;
+  bool swaps_databases = false;
+
+  Buffer collected;
+  Slot slot = kAnySlot;
+  std::string doom;  // the reply to EXEC, once it cannot succeed
+  bool may_block = false;
+};
+
+/// What Redis would keep for this client, beyond its login and name.
+struct ClientState {
+  struct Watch {
+    Slot slot;
+    std::uint64_t epoch;
+  };
+  struct Library {
+    std::string name;
+    std::string version;
+  };
+
+  /// Whether the client's own connection holds anything that another client must not inherit.
+  bool needs_own_connection() const {
+    return pinned || tunnel || watch || transaction || (subscriptions && subscriptions->active());
+  }
+
+  bool admitted = false;  // Redis has let it in
+  bool pinned = false;    // its own connection is kept until RESET
+  bool tunnel = false;    // replies are no longer matched to requests
+  bool tracking = false;
+  std::int64_t redirect = 0;  // the id that its tracking messages go to
+  std::optional<Watch> watch;
+  std::unique_ptr<Transaction> transaction;
+  std::unique_ptr<Subscriptions> subscriptions;
+  std::unique_ptr<Library> library;
+};
+
+}  // namespace drover

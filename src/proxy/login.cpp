@@ -1,0 +1,194 @@
+#include "base/text.h"
+#include "proxy/exclusive.h"
+#include "proxy/session.h"
+#include "redis/connection.h"
+#include "redis/errors.h"
+#include "redis/spread.h"
+#include "resp/encode.h"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view kWrongPassword = "-WRONGPASS invalid username-password pair or user is disabled.\r\n";
+
+/// Redis closes a connection that has not authenticated if it sends more than this.
+bool fits_a_stranger(resp::Args args) {
+  return args.size() <= resp::RequestFramer::kStrangerArguments &&
+         std::ranges::all_of(args, [](auto arg) { return arg.size() <= resp::RequestFramer::kStrangerBulk; });
+}
+
+/// Sends `bytes` as a new connection would. Whatever the last such command made of the connection is reset first.
+Task<std::string> ask_as_stranger(Worker& worker, std::string bytes) {
+  const Status known = co_await worker.topology.known();
+  if (!known) co_return resp::error(known.failure().reason);
+  static const std::string reset = resp::command({"RESET"});
+  std::string frame;
+  // A dead node of a cluster must not keep clients from the others.
+  for (std::size_t tries = worker.topology.masters().size() + 1; tries > 0; --tries) {
+    const auto asked = worker.pool.stranger().ask(bytes, {.prefix = reset});
+    frame = co_await asked.get();
+    if (!worker.topology.sharded() || !frame.substr(1).starts_with(errors::kUnavailable)) break;
+  }
+  co_return frame;
+}
+
+/// Has the client's own connections follow a change of login. Returns Redis's reply.
+Task<std::string> tell_own_connections(Session& session, std::string_view bytes) {
+  const Future<std::string> frame(session.worker.loop);
+  broadcast(session.uplink.own(), bytes, copying_into(frame));
+  return frame.get();
+}
+
+bool outlasts_redis(const Config& config) {
+  return std::ranges::any_of(config.routes,
+                             [](const auto& route) { return route->on_redis_down == RouteConfig::Fallback::load; });
+}
+
+struct Hello {
+  std::optional<int> protocol;
+  std::optional<Credentials> credentials;
+  std::optional<std::string_view> name;
+};
+
+std::optional<Hello> parse_hello(resp::Args args) {
+  Hello hello;
+  if (args.size() > 1) {
+    if (args[1] != "2" && args[1] != "3") return std::nullopt;
+    hello.protocol = to_integer<int>(args[1]);
+  }
+  for (std::size_t at = 2; at < args.size(); at += 2) {
+    if (is_word(args[at], "auth") && at + 2 < args.size()) {
+      hello.credentials = Credentials{std::string(args[at + 1]), Secret(std::string(args[at + 2]))};
+      ++at;
+    } else if (is_word(args[at], "setname") && at + 1 < args.size() &&
+               std::ranges::all_of(args[at + 1], [](char c) { return c >= '!' && c <= '~'; })) {
+      hello.name = args[at + 1];
+    } else {
+      return std::nullopt;
+    }
+  }
+  return hello;
+}
+
+/// Sends `bytes`, which asks for what `login` has, and makes that the client's login if Redis agrees.
+/// On a shared connection it changes nothing: that one was opened with this login, or failed to be.
+Task<std::string> change_login(Session& session, Login login, std::string bytes) {
+  std::string frame;
+  if (session.uplink.has_own()) {
+    frame = co_await tell_own_connections(session, bytes);
+  } else {
+    const auto asked = session.worker.pool.shared(login)->ask(bytes);
+    frame = co_await asked.get();
+  }
+  if (!resp::is_error(frame)) session.uplink.log_in(std::move(login));
+  co_return frame;
+}
+
+}  // namespace
+
+Task<std::string> admit(Session& session, std::optional<Credentials> credentials) {
+  Worker& worker = session.worker;
+  const std::string command = credentials ? auth_command(*credentials) : resp::command({"PING"});
+  std::string verdict = co_await ask_as_stranger(worker, command);
+  if (credentials && credentials->username.empty()) credentials->username = "default";
+
+  IdentityPtr identity;
+  if (resp::is_error(verdict) && resp::text_of(verdict).starts_with(errors::kUnavailable)) {
+    if (outlasts_redis(worker.config())) identity = worker.crew.identities.find(credentials);
+  } else if (credentials ? !resp::is_error(verdict)
+                         : !errors::starts_with_any(verdict, {"-NOAUTH", "-DENIED", "-ERR max"})) {
+    identity = worker.crew.identities.accept(credentials);
+  } else if (errors::starts_with_any(verdict, {"-NOAUTH", "-WRONGPASS"})) {
+    worker.crew.identities.refuse(credentials);
+  }
+  if (!identity) co_return verdict;
+
+  if (session.uplink.has_own()) {
+    verdict = co_await tell_own_connections(session, command);
+    if (resp::is_error(verdict)) co_return verdict;
+  }
+  session.uplink.log_in({identity, session.uplink.login().db, session.uplink.login().protocol});
+  session.state.admitted = true;
+  co_return "";
+}
+
+Task<> run_auth(ExclusiveCommand& command) {
+  const resp::Args args = command.args;
+  if (!fits_a_stranger(args)) co_return command.reply(args.size() > 3 ? "-ERR syntax error\r\n" : kWrongPassword);
+  std::string refusal;
+  if (args.size() == 2 || (args.size() == 3 && !args[1].empty())) {
+    const Credentials credentials{std::string(args.size() == 3 ? args[1] : ""), Secret(std::string(args.back()))};
+    refusal = co_await admit(command.session, credentials);
+  } else {
+    refusal = co_await ask_as_stranger(command.session.worker, std::string(command.request.bytes));
+  }
+  command.reply(refusal.empty() ? resp::kOk : refusal);
+}
+
+Task<> run_hello(ExclusiveCommand& command) {
+  Session& session = command.session;
+  if (!fits_a_stranger(command.args)) co_return command.reply(kWrongPassword);
+  const auto hello = parse_hello(command.args);
+  const bool nameless = hello && hello->credentials && hello->credentials->username.empty();
+  std::string refusal;
+  if (hello && !nameless && (hello->credentials || !session.state.admitted))
+    refusal = co_await admit(session, hello->credentials);
+  if (!hello || nameless || refusal.starts_with("-NOAUTH")) {
+    // It cannot succeed, and Redis has words of its own for each way to fail.
+    refusal = co_await ask_as_stranger(session.worker, std::string(command.request.bytes));
+    if (!resp::is_error(refusal)) refusal = resp::own_error("this form of HELLO is not understood");
+  }
+  if (!refusal.empty()) co_return command.reply(refusal);
+
+  Login login = session.uplink.login();
+  login.protocol = hello->protocol.value_or(login.protocol);
+  const std::string bytes = resp::command({"HELLO", login.protocol == 3 ? "3" : "2"});
+  std::string frame = co_await change_login(session, login, bytes);
+  // Clients open with HELLO, and must get through to the routes that are served while Redis is away.
+  std::string& last = session.worker.last_hello[login.protocol == 3 ? 1 : 0];
+  if (!resp::is_error(frame)) {
+    last = frame;
+  } else if (frame.substr(1).starts_with(errors::kUnavailable) && outlasts_redis(session.worker.config()) &&
+             !last.empty()) {
+    session.uplink.log_in(login);
+    frame = last;
+  }
+  if (hello->name && !resp::is_error(frame)) session.uplink.set_name(*hello->name);
+  command.reply(resp::with_field(frame, "id", resp::integer(session.id)));
+}
+
+Task<> run_select(ExclusiveCommand& command) {
+  Session& session = command.session;
+  Login login = session.uplink.login();
+  // What is not a database's number fails wherever it is sent.
+  if (command.args.size() == 2) login.db = to_integer<int>(command.args[1]).value_or(login.db);
+  const std::string frame = co_await change_login(session, login, std::string(command.request.bytes));
+  const auto& routes = session.worker.routes().databases();
+  if (frame.substr(1).starts_with(errors::kUnavailable) && outlasts_redis(session.worker.config()) &&
+      command.args.size() == 2 && command.args[1] == std::to_string(login.db) &&
+      std::ranges::count(routes, login.db) > 0) {
+    session.uplink.log_in(login);
+    co_return command.reply(resp::kOk);
+  }
+  command.reply(frame);
+}
+
+Task<> run_reset(ExclusiveCommand& command) {
+  Session& session = command.session;
+  if (command.args.size() != 1) co_return command.reply("-ERR wrong number of arguments for 'reset' command\r\n");
+  session.replies.mute(0, 0);
+  if (session.state.tunnel) {
+    const auto passed = session.reset_tunnel();
+    co_await passed.get();
+  } else {
+    // Redis has forgotten the subscriptions and the rest by the time that the client hears so.
+    if (session.uplink.has_own()) co_await tell_own_connections(session, command.request.bytes);
+    command.reply("+RESET\r\n");
+  }
+  session.uplink.drop_own();
+  session.uplink.log_in({});
+  session.uplink.set_name({});
+  session.state = ClientState{.library = std::move(session.state.library)};
+}
+
+}  // namespace drover

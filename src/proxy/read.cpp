@@ -1,0 +1,236 @@
+#include "proxy/read.h"
+
+#include "proxy/session.h"
+#include "redis/errors.h"
+#include "resp/encode.h"
+
+namespace drover {
+
+using Fallback = RouteConfig::Fallback;
+
+Read::Read(Session& session, Turn turn, const resp::Request& request, resp::Role role, std::string_view caching)
+    : session_(&session), turn_(turn), asked_(session.worker.loop.now()), role_(role) {
+  if (role != resp::Role::get || session.state.tracking)
+    extra_ = std::make_unique<Extra>(Extra{request.keep(), std::string(caching)});
+  if (many()) parts_.reserve(key_count());
+}
+
+Read::~Read() = default;
+
+void Read::add(const RoutePtr& route, std::string_view key, std::size_t hash, std::size_t place, NearEntry* entry) {
+  parts_.push_back({route, {key.begin(), key.end()}, hash, static_cast<std::uint32_t>(place), false, entry});
+  RoutedReads& reads = session_->reads;
+  // The write that a `caller` route waits for may come on this very connection, so it must be able to pass.
+  if (!route->by_caller()) {
+    reads.opened(hash);
+  } else if (!is_linked()) {
+    reads.claimable_.push_back(*this);
+  }
+}
+
+void Read::start(const resp::Request& request, const resp::Command& command, std::string_view prefix) {
+  // All of an MGET comes from one place, so that it cannot show half of an MSET.
+  const bool near = many() && parts_.size() == key_count() &&
+                    std::ranges::all_of(parts_, [](const Part& part) { return part.entry != nullptr; });
+  if (!near) return check(request, command, prefix);
+  ++session_->reads.near_;
+  boost::container::small_vector<Voucher*, 4> asked;
+  for (const Part& part : parts_) {
+    Voucher* voucher = part.entry->voucher;
+    if (std::ranges::find(asked, voucher) != asked.end() || !session_->reads.needs_voucher(*part.route, *part.entry))
+      continue;
+    asked.push_back(voucher);
+    voucher->await(*part.entry, *this, 0);
+    ++awaited_;
+  }
+  if (awaited_ == 0) serve_near();
+}
+
+void Read::on_near(std::uint64_t /*tag*/, const NearEntry& /*entry*/, bool /*good*/) {
+  if (--awaited_ == 0) serve_near();
+}
+
+void Read::serve_near() {
+  --session_->reads.near_;
+  const Time now = session_->worker.loop.now();
+  if (!std::ranges::all_of(parts_, [&](const Part& part) { return part.entry->live && now < part.entry->expires; })) {
+    return send_again(kFirstCheck);
+  }
+  std::vector<std::string_view> values;
+  values.reserve(parts_.size());
+  for (const Part& part : parts_) {
+    part.route->metrics->near_hits.add();
+    values.push_back(part.entry->frame().empty() ? resp::nil(session_->uplink.login().protocol) : part.entry->frame());
+  }
+  finish(resp::array(values));
+}
+
+void Read::check(const resp::Request& request, const resp::Command& command, std::string_view prefix) {
+  session_->uplink.relay(request, command, {this, kFirstCheck}, prefix);
+}
+
+void Read::send_again(Stage stage) {
+  const auto& request = extra_->request;
+  session_->uplink.relay(request, session_->worker.topology.commands().find(request.args), {this, stage},
+                         extra_->caching);
+}
+
+void Read::on_reply(std::uint64_t stage, std::string_view frame) {
+  session_->uplink.landed();
+  if (stage == kRepeat) return assemble(resp::is_error(frame) ? extra_->first_reply : frame, true);
+  if (resp::is_error(frame)) return on_refused(frame);
+  on_checked(frame);
+}
+
+bool Read::loads(const Part& part) const {
+  return part.route->has_gates() && part.route->config->read_through && session_->reads_through();
+}
+
+void Read::on_checked(std::string_view frame) {
+  const auto elements = many() ? resp::elements(frame) : std::vector<std::string_view>{};
+  for (Part& part : parts_) {
+    const auto value = part.place < elements.size() ? elements[part.place] : frame;
+    const Route& route = *part.route;
+    if (route.config->on_redis_down == Fallback::load)
+      session_->uplink.login().identity->note_served(route.name(), true);
+    if (!resp::is_nil(value)) {
+      on_present(part, value);
+      continue;
+    }
+    route.metrics->misses.add();
+    if (loads(part)) {
+      wait_for(part, false);
+    } else if (!route.has_gates()) {
+      offer(part, value);
+    }
+  }
+  if (awaited_ == 0) return finish(frame);
+  if (!extra_) extra_ = std::make_unique<Extra>();
+  extra_->first_reply = frame;
+  if (impatient_) stop_waiting_for_callers();
+}
+
+void Read::on_present(Part& part, std::string_view frame) {
+  part.route->metrics->redis_hits.add();
+  offer(part, frame);
+  if (part.route->config->stale > 0ms && loads(part))
+    session_->worker.stale->saw_hit(part.route, part.key(), part.hash);
+}
+
+void Read::offer(const Part& part, std::string_view frame) {
+  if (part.route->config->near_cache == RouteConfig::Near::off || role_ == resp::Role::getex) return;
+  session_->worker.near.offer(*part.route, part.hash, part.key(), session_->reads.reader(many()), frame, asked_);
+}
+
+void Read::on_refused(std::string_view frame) {
+  Identity& identity = *session_->uplink.login().identity;
+  if (frame.starts_with("-NOPERM") && !many()) {
+    for (const Part& part : parts_) identity.note_served(part.route->name(), false);
+  }
+  const auto outlasts_redis = [&](const Part& part) {
+    return part.route->config->on_redis_down == Fallback::load && loads(part) &&
+           identity.was_served(part.route->name());
+  };
+  if (!errors::is_outage(resp::text_of(frame)) || parts_.size() != key_count() ||
+      !std::ranges::all_of(parts_, outlasts_redis)) {
+    return finish(frame);
+  }
+  const auto nil = resp::nil(session_->uplink.login().protocol);
+  if (!extra_) extra_ = std::make_unique<Extra>();
+  extra_->first_reply = many() ? resp::array(std::vector(parts_.size(), nil)) : std::string(nil);
+  for (Part& part : parts_) {
+    part.route->metrics->misses.add();
+    wait_for(part, true);
+  }
+}
+
+void Read::wait_for(Part& part, bool unlocked) {
+  part.waiting = true;
+  ++awaited_;
+  // The count is not atomic, so the reference crosses to the home loop and back as a plain pointer.
+  intrusive_ptr_add_ref(this);
+  Loop& here = session_->worker.loop;
+  OnAnswer done = [this, &part, &here](const Answer& answer) {
+    here.dispatch([this, &part, answer] { boost::intrusive_ptr(this, false)->on_answer(part, answer); });
+  };
+  Flights& flights = *session_->worker.crew.flights;
+  flights.loop().dispatch(
+      [&flights, route = part.route, key = std::string(part.key()), unlocked, done = std::move(done)]() mutable {
+        flights.join(route, std::move(key), unlocked, std::move(done));
+      });
+}
+
+void Read::on_answer(Part& part, const Answer& answer) {
+  if (!std::exchange(part.waiting, false) || finished_) return;
+  const RouteConfig& config = *part.route->config;
+  switch (answer.kind) {
+    case Answer::Kind::value: part.loaded = answer.frame; break;
+    case Answer::Kind::absent:
+      if (!part.route->by_caller() && !answer.unstored) offer(part, resp::nil(2));
+      break;
+    case Answer::Kind::claimed: on_claimed(part); break;
+    case Answer::Kind::failed:
+      if (config.on_error == Fallback::miss) break;
+      return finish(*answer.frame);
+    case Answer::Kind::timed_out:
+      if (config.on_timeout == Fallback::miss || part.route->by_caller()) break;
+      return finish(*answer.frame);
+    case Answer::Kind::error: return finish(*answer.frame);
+  }
+  if (--awaited_ == 0) conclude();
+}
+
+/// The app cannot compute this key until it has its nil, and may not look at that until it has every reply that it
+/// has asked for. If those waited for keys that another app holds in the same way, neither would go on.
+void Read::on_claimed(const Part& part) {
+  std::vector<boost::intrusive_ptr<Read>> others;
+  for (auto& hook : session_->reads.claimable_) {
+    auto& other = static_cast<Read&>(hook);
+    const bool served_by_this_claim = other.turn_ > turn_ && !other.many() && other.parts_[0].hash == part.hash;
+    if (!served_by_this_claim && !std::exchange(other.impatient_, true)) others.emplace_back(&other);
+  }
+  for (const auto& other : others) other->stop_waiting_for_callers();
+}
+
+/// Each stays in its flight, and so still takes the key's lease if that is free.
+void Read::stop_waiting_for_callers() {
+  for (Part& part : parts_) {
+    if (part.waiting && part.route->by_caller()) on_answer(part, Answer{Answer::Kind::absent});
+  }
+}
+
+void Read::conclude() {
+  // GETEX has yet to set the TTL, and Redis has yet to see a tracking client read the value.
+  const bool repeats = role_ == resp::Role::getex || session_->state.tracking;
+  if (repeats && !session_->closing() &&
+      std::ranges::any_of(parts_, [](const Part& part) { return part.loaded != nullptr; })) {
+    return send_again(kRepeat);
+  }
+  assemble(extra_->first_reply, false);
+}
+
+void Read::assemble(std::string_view reply, bool repeated) {
+  auto values = many() ? resp::elements(reply) : std::vector{reply};
+  std::string invalidations;
+  for (const Part& part : parts_) {
+    if (!part.loaded || !resp::is_nil(values[part.place])) continue;
+    values[part.place] = *part.loaded;
+    // Redis does not hold this value, so it will never say that it has changed.
+    if (repeated && session_->state.tracking && session_->uplink.login().protocol == 3) {
+      invalidations += ">2\r\n" + resp::bulk("invalidate") + resp::header('*', 1) + resp::bulk(part.key());
+    }
+  }
+  if (!many() && invalidations.empty()) return finish(values[0]);
+  finish((many() ? resp::array(values) : std::string(values[0])) + invalidations);
+}
+
+void Read::finish(std::string_view frame) {
+  finished_ = true;
+  unlink();
+  for (const Part& part : parts_) {
+    if (!part.route->by_caller()) session_->reads.closed(part.hash);
+  }
+  session_->reply(turn_, frame);
+}
+
+}  // namespace drover

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "cache/answer.h"
+#include "proxy/routed_reads.h"
+#include "proxy/worker.h"
+
+namespace drover {
+
+/// One `GET`, `GETEX` or `MGET` of routed keys: the first check as the client, a flight for each miss, and the reply.
+class Read final : public NearSink, public RoutedReads::Hook {
+ public:
+  Read(Session& session, Turn turn, const resp::Request& request, resp::Role role, std::string_view caching);
+  ~Read() override;
+
+  /// A routed key, which is the reply's value number `place`, and its near entry if it has one.
+  void add(const RoutePtr& route, std::string_view key, std::size_t hash, std::size_t place, NearEntry* entry);
+  void start(const resp::Request& request, const resp::Command& command, std::string_view prefix);
+
+ private:
+  enum Stage : std::uint64_t { kFirstCheck, kRepeat };
+  struct Part {
+    RoutePtr route;
+    boost::container::small_vector<char, 48> name;
+    std::size_t hash;
+    std::uint32_t place;
+    bool waiting = false;
+    NearEntryPtr entry;
+    std::shared_ptr<const std::string> loaded;
+
+    std::string_view key() const { return {name.data(), name.size()}; }
+  };
+  /// What only an `MGET`, a `GETEX`, a miss or a tracking client needs.
+  struct Extra {
+    resp::Request request;
+    std::string caching;
+    std::string first_reply;
+  };
+
+  void on_reply(std::uint64_t stage, std::string_view frame) override;
+  void on_near(std::uint64_t tag, const NearEntry& entry, bool good) override;
+
+  bool many() const { return role_ == resp::Role::mget; }
+  std::size_t key_count() const { return many() ? extra_->request.args.size() - 1 : 1; }
+  bool loads(const Part& part) const;
+  void serve_near();
+  void check(const resp::Request& request, const resp::Command& command, std::string_view prefix);
+  void send_again(Stage stage);
+  void on_checked(std::string_view frame);
+  void on_refused(std::string_view frame);
+  void on_present(Part& part, std::string_view frame);
+  void offer(const Part& part, std::string_view frame);
+  void wait_for(Part& part, bool unlocked);
+  void on_answer(Part& part, const Answer& answer);
+  void on_claimed(const Part& part);
+  void stop_waiting_for_callers();
+  void conclude();
+  void assemble(std::string_view reply, bool repeated);
+  void finish(std::string_view frame);
+
+  SessionPtr session_;
+  Turn turn_;
+  Time asked_;
+  boost::container::small_vector<Part, 1> parts_;
+  std::unique_ptr<Extra> extra_;
+  std::uint32_t awaited_ = 0;  // flights, or vouchers
+  resp::Role role_;
+  bool impatient_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace drover

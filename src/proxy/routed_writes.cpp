@@ -1,0 +1,66 @@
+#include "proxy/routed_writes.h"
+
+#include "proxy/lookahead.h"
+#include "proxy/session.h"
+
+namespace drover {
+namespace {
+
+// A write that is held up for longer is revoked again, so that its settle window starts when it takes effect.
+constexpr Millis kGoodFor = 50ms;
+
+bool is_claimed(const RoutedKey& key) { return key.route->by_caller(); }
+
+}  // namespace
+
+void RoutedWrites::collect(const resp::Request& request, const resp::Command& command, std::vector<RoutedKey>& written,
+                           bool in_any_database) const {
+  const Routes& routes = session_.worker.routes();
+  const int own = session_.uplink.login().db;
+  const bool anywhere = in_any_database || command.change == resp::Command::Change::other_database;
+  for (const auto& key : command.changed_keys(request.args)) {
+    for (const int db : anywhere ? std::span(routes.databases()) : std::span(&own, 1)) {
+      const RoutePtr* route = routes.match(db, key.name);
+      if (route != nullptr && (*route)->has_gates()) written.push_back({*route, std::string(key.name)});
+    }
+  }
+}
+
+RoutedWrites::Verdict RoutedWrites::clear_some(const std::vector<RoutedKey>& written, std::uint64_t position,
+                                               std::string_view input, std::size_t size) {
+  if (std::ranges::all_of(written, is_claimed)) return Verdict::go;
+  Worker& worker = session_.worker;
+  if (!last_) last_ = std::make_unique<Revocation>(Revocation{.done = true});
+  if (!last_->done) return Verdict::wait;
+  if (position + size <= last_->covers && last_->reloads == worker.reloads() &&
+      worker.loop.now() < last_->ended + kGoodFor) {
+    return last_->error.empty() ? Verdict::go : Verdict::failed;
+  }
+
+  std::vector<RoutedKey> keys = written;
+  std::size_t more = 0;
+  // An EXEC or a command that does not share may change who or where the client is.
+  if (!session_.state.transaction && size < input.size()) {
+    for (Lookahead ahead(worker, input.substr(size)); ahead.next(); more = ahead.end()) {
+      const auto role = ahead.role();
+      if (!resp::shares(role) && role != resp::Role::multi && role != resp::Role::exec) break;
+      collect(ahead.request(), ahead.command(), keys);
+    }
+  }
+  std::erase_if(keys, is_claimed);
+  *last_ = {position + size + more, worker.reloads()};
+  revoke(worker.pool, std::move(keys), [this, session = SessionPtr(&session_)](std::string error) {
+    last_->done = true;
+    last_->ended = session->worker.loop.now();
+    last_->error = std::move(error);
+    session->wake();
+  });
+  return Verdict::wait;
+}
+
+void release_claims(Pool& pool, std::vector<RoutedKey> written) {
+  std::erase_if(written, std::not_fn(is_claimed));
+  if (!written.empty()) revoke(pool, std::move(written), [](const std::string&) {});
+}
+
+}  // namespace drover
