@@ -61,7 +61,9 @@ constexpr Excuses outage_until(Time healed = {}) {
       .errors = true, .closed_connections = true, .unanswered = true, .extra_loads = true, .lost_writes_until = healed};
 }
 
-/// The broken promises, a line each and at most a screenful. Empty if all were kept.
+inline const std::string kAllKept;
+
+/// The broken promises, a line each and at most a screenful, or else `kAllKept`.
 std::string broken_promises(const History& history, const Excuses& excuses = {});
 
 }  // namespace drover::test

@@ -35,7 +35,7 @@ int check_round(Deployment& deployment, const Fault& fault, unsigned seed) {
     workload.wait_for_progress();
   }
   const auto history = workload.finish(deployment.masters());
-  REQUIRE(broken_promises(history, excuses) == "");
+  REQUIRE(broken_promises(history, excuses) == kAllKept);
   return history.commands;
 }
 
@@ -59,9 +59,9 @@ History read_after_a_delete(const std::optional<std::string>& value, Clock::dura
 }  // namespace
 
 TEST_CASE("the checker tells kept promises from broken ones") {
-  CHECK(broken_promises(read_after_a_delete(row_at("k", 1), 1ms)).empty());
-  CHECK(broken_promises(read_after_a_delete(row_at("k", 0), -1ms)).empty());
-  CHECK(broken_promises(read_after_a_delete(row_at("k", 0), 1ms), {.lost_writes_until = Time{} + 2s}).empty());
+  CHECK(broken_promises(read_after_a_delete(row_at("k", 1), 1ms)) == kAllKept);
+  CHECK(broken_promises(read_after_a_delete(row_at("k", 0), -1ms)) == kAllKept);
+  CHECK(broken_promises(read_after_a_delete(row_at("k", 0), 1ms), {.lost_writes_until = Time{} + 2s}) == kAllKept);
   CHECK(broken_promises(read_after_a_delete(row_at("k", 0), 1ms)) == Containing{"no old data"});
   CHECK(broken_promises(read_after_a_delete(row_at("other", 1), 1ms)) == Containing{"plain values"});
   CHECK(broken_promises(read_after_a_delete(std::nullopt, 1ms)) == Containing{"nil means no row"});

@@ -186,7 +186,7 @@ TEST_CASE("three Drovers are reloaded and restarted in turn under load, and lose
       until("it has reloaded", [&] { return drover.metric("config_reloads_total") > 0; });
     }
     workload.wait_for_progress();
-    CHECK(broken_promises(workload.finish({&fleet.redis()})) == "");
+    CHECK(broken_promises(workload.finish({&fleet.redis()})) == kAllKept);
   }
   Workload workload(fleet, 2);
   for (auto& drover : fleet.drovers) {
@@ -196,7 +196,7 @@ TEST_CASE("three Drovers are reloaded and restarted in turn under load, and lose
     drover.start();
   }
   workload.wait_for_progress();
-  CHECK(broken_promises(workload.finish({&fleet.redis()}), {.closed_connections = true}) == "");
+  CHECK(broken_promises(workload.finish({&fleet.redis()}), {.closed_connections = true}) == kAllKept);
   for (const auto& key : fleet.redis().call("KEYS", "drover:*").items) {
     CHECK(fleet.redis().call("PTTL", key.text).integer() < 10'000);  // a lease has a minute
   }

@@ -221,7 +221,7 @@ TEST_CASE("a dead shard fails only its own keys, and a frozen one is replaced un
     cluster.wait_until_healthy();
     const auto healed = Clock::now();
     workload.wait_for_progress();
-    CHECK(broken_promises(workload.finish(cluster.masters()), outage_until(healed)) == "");
+    CHECK(broken_promises(workload.finish(cluster.masters()), outage_until(healed)) == kAllKept);
   }
   const auto living = cluster.key_on(cluster.nodes[0], "k");
   const auto dead = cluster.key_on(cluster.nodes[2], "k");

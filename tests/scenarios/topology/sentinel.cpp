@@ -57,7 +57,7 @@ TEST_CASE("under load, service moves from a frozen master to its replica") {
   const auto healed = Clock::now();
   frozen.thaw();
   workload.wait_for_progress();
-  CHECK(broken_promises(workload.finish({&sentinel.master()}), outage_until(healed)) == "");
+  CHECK(broken_promises(workload.finish({&sentinel.master()}), outage_until(healed)) == kAllKept);
 }
 
 TEST_CASE("with Redlock, a load holds a majority of the masters, renews them and frees them") {
