@@ -9,13 +9,15 @@ namespace drover {
 
 namespace asio = boost::asio;
 
-void spawn(Loop& loop, Task<> task) {
-  asio::post(loop.io(), [&loop, task = std::move(task)]() mutable {
-    // Expected failures are values, so an exception is a bug: let it end the process.
-    asio::co_spawn(loop.io(), std::move(task), [](const std::exception_ptr& error) {
-      if (error) std::rethrow_exception(error);
-    });
+void begin(Loop& loop, Task<> task) {
+  // Expected failures are values, so an exception is a bug: let it end the process.
+  asio::co_spawn(loop.io(), std::move(task), [](const std::exception_ptr& error) {
+    if (error) std::rethrow_exception(error);
   });
+}
+
+void spawn(Loop& loop, Task<> task) {
+  asio::post(loop.io(), [&loop, task = std::move(task)]() mutable { begin(loop, std::move(task)); });
 }
 
 Task<> sleep(Loop& loop, Clock::duration span) {

@@ -16,6 +16,8 @@ namespace drover {
 template <class T = void>
 using Task = boost::asio::awaitable<T>;
 
+/// Starts `task`, which may run up to its first wait within this call.
+void begin(Loop& loop, Task<> task);
 /// Starts `task` after the current call stack has unwound.
 void spawn(Loop& loop, Task<> task);
 

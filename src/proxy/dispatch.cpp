@@ -134,7 +134,7 @@ std::size_t Session::from_stranger(const Upcoming& next) {
 
 void Session::knock() {
   busy_ = true;
-  spawn(worker.loop, await_admission(this));
+  begin(worker.loop, await_admission(this));
 }
 
 Task<> Session::await_admission(SessionPtr self) {

@@ -130,7 +130,7 @@ ExclusiveCommand::ExclusiveCommand(Session& client, resp::Request given, resp::C
 void ExclusiveCommand::start(Session& session, resp::Request request, const resp::Command& command,
                              std::vector<RoutedKey> written, std::string prefix) {
   std::unique_ptr<ExclusiveCommand> self(new ExclusiveCommand(session, std::move(request), command, std::move(prefix)));
-  spawn(session.worker.loop, run(std::move(self), std::move(written)));
+  begin(session.worker.loop, run(std::move(self), std::move(written)));
 }
 
 Task<> ExclusiveCommand::run(std::unique_ptr<ExclusiveCommand> self, std::vector<RoutedKey> written) {

@@ -103,11 +103,18 @@ Task<std::string> admit(Session& session, std::optional<Credentials> credentials
   }
   if (!identity) co_return verdict;
 
-  if (session.uplink.has_own()) {
+  const Login login{identity, session.uplink.login().db, session.uplink.login().protocol};
+  if (login.db != 0) {
+    // A user who may not SELECT can be in this database only on a connection that was there before the AUTH.
+    const auto asked = worker.pool.shared(login)->ask(resp::command({"SELECT", std::to_string(login.db)}));
+    const std::string selected = co_await asked.get();
+    if (selected.starts_with("-NOPERM")) session.state.pinned = true;
+  }
+  if (session.uplink.has_own() || session.state.pinned) {
     verdict = co_await tell_own_connections(session, command);
     if (resp::is_error(verdict)) co_return verdict;
   }
-  session.uplink.log_in({identity, session.uplink.login().db, session.uplink.login().protocol});
+  session.uplink.log_in(login);
   session.state.admitted = true;
   co_return "";
 }

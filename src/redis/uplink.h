@@ -24,9 +24,9 @@ class Uplink {
 
   /// Whether `request` may be sent now; if not, it may once more commands have landed.
   bool admits(const resp::Request& request, const resp::Command& command) const {
-    return in_flight_ == 0 ||
-           (bytes_in_flight_ < kMostInFlight && (request.bytes.size() < kLarge || current_ == own_) &&
-            (!topology_.sharded() || admits_on_cluster(request, command)));
+    if (in_flight_ == 0) return true;
+    const bool needs_other = request.bytes.size() >= kLarge ? current_ != own_ : command.role == resp::Role::script && current_ == shared_;
+    return !needs_other && bytes_in_flight_ < kMostInFlight && (!topology_.sharded() || admits_on_cluster(request, command));
   }
   /// Call `landed` when the reply comes.
   void relay(const resp::Request& request, const resp::Command& command, Recipient recipient,
