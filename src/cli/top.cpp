@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 #include <deque>
 #include <thread>
@@ -12,6 +13,8 @@
 #include "cli/top_terminal.h"
 #include "config/address.h"
 #include "redis/console.h"
+#include "redis/errors.h"
+#include "telemetry/log.h"
 #include "telemetry/report.h"
 
 namespace drover::cli {
@@ -21,6 +24,13 @@ constexpr auto kInterval = 1s;
 constexpr std::size_t kIntervalsAveraged = 5;
 constexpr ScreenSize kPage{160, 10'000};
 
+/// The console's errors are worded for a Redis, and this server is a Drover.
+Failed no_report(std::string_view server, std::string reason) {
+  if (reason.starts_with("NOAUTH")) reason = "it needs a password: use --config, or set REDISCLI_AUTH";
+  boost::replace_first(reason, errors::kUnavailable, "cannot connect");
+  return {fmt::format("no report from {}: {}", server, printable(reason, 500))};
+}
+
 /// The last few reports of one server.
 class Feed {
  public:
@@ -28,7 +38,7 @@ class Feed {
 
   Status update() {
     const auto reply = console_.call({"DROVER", "TOP"});
-    if (reply.failed()) return Failed{fmt::format("no report from {}: {}", server_, printable(reply.text))};
+    if (reply.failed()) return no_report(server_, reply.text);
     auto report = activity::parse_report(reply.text);
     if (!report) return report.failure();
     // The console reconnects, perhaps to a server that has restarted and counts from zero.
@@ -85,7 +95,7 @@ Status show(const TopOptions& options) {
   const auto server = find_server(options);
   if (!server) return server.failure();
   const auto console = Console::open(*server);
-  if (!console) return console.failure();
+  if (!console) return no_report(server->address.text(), console.failure().reason);
   Feed feed{**console, server->address.text()};
   if (auto status = feed.update(); !status) return status;
   return options.once || !Terminal::available() ? print_once(feed) : watch(feed);
@@ -94,6 +104,8 @@ Status show(const TopOptions& options) {
 }  // namespace
 
 int top(const TopOptions& options) {
+  // The connection's own warnings would repeat the error, or land on the screen.
+  log::configure({.level = log::Level::error});
   const auto status = show(options);
   if (!status) fmt::print(stderr, "drover top: {}\n", status.failure().reason);
   return status ? 0 : 1;
