@@ -1,0 +1,2 @@
+drover_tests(cache . drover_cache test_support)
+add_dependencies(test_cache drover)

@@ -1,0 +1,1 @@
+drover_tests(proxy . drover_proxy)

@@ -1,0 +1,1 @@
+drover_tests(redis . drover_redis test_support)

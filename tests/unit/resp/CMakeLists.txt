@@ -1,0 +1,1 @@
+drover_tests(resp . drover_resp test_support)
