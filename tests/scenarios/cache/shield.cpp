@@ -24,13 +24,17 @@ Setup bloom(const std::string& more = "") {
   return {.route = {{"bloom", "{path: /ids" + more + "}"}, {"settle", "50ms"}}};
 }
 
-void wait_until_denying(const Drover& drover) {
+/// Waits until a filter has been built, and every Drover goes by it.
+void wait_until_denying(Fleet& fleet) {
   static int absent = 1'000'000;
-  const auto before = drover.metric("bloom_denials_total");
-  until("the filter denies an id", [&] {
-    drover.call("GET", item(++absent));
-    return drover.metric("bloom_denials_total") > before;
-  });
+  until("the filter is built", [&] { return fleet.metric("bloom_builds_total") > 0; });
+  for (const auto& drover : fleet.drovers) {
+    const auto before = drover.metric("bloom_denials_total");
+    until("the filter denies an id", [&] {
+      drover.call("GET", item(++absent));
+      return drover.metric("bloom_denials_total") > before;
+    });
+  }
 }
 
 /// Answers `/batch?ids=1,2` with the even ids.
@@ -63,7 +67,7 @@ TEST_CASE("one Drover builds the Bloom filter, and all of them keep absent ids f
   listing.wait_until_asked();
   CHECK(fleet[0].call("GET", "item:1") == "row");
   listing.release();
-  for (const auto& drover : fleet.drovers) wait_until_denying(drover);
+  wait_until_denying(fleet);
   CHECK(fleet.origin.calls("/ids") == 1);
 
   const auto loads = fleet.origin.calls();
@@ -77,7 +81,8 @@ TEST_CASE("one Drover builds the Bloom filter, and all of them keep absent ids f
 TEST_CASE("the Bloom filter never denies a row that was announced through a Drover") {
   Fleet fleet{0, bloom()};
   stock(fleet.origin, 100);
-  wait_until_denying(fleet.add());
+  fleet.add();
+  wait_until_denying(fleet);
   auto& redis = fleet.redis();
   auto reader = fleet[0].client();
   for (int read = 0; read < 20; ++read) reader.call("GET", "item:new");
@@ -108,7 +113,7 @@ TEST_CASE("a row announced during a rebuild is in the new filter") {
   stock(fleet.origin, 100);
   fleet.add();
   fleet.add();
-  wait_until_denying(fleet[0]);
+  wait_until_denying(fleet);
   auto outdated = fleet.origin.hold("/ids");
   outdated.wait_until_asked();
   const auto builds = fleet.metric("bloom_builds_total");
@@ -117,22 +122,20 @@ TEST_CASE("a row announced during a rebuild is in the new filter") {
   auto next = fleet.origin.hold("/ids");
   outdated.release();
   until("the rebuild ends", [&] { return fleet.metric("bloom_builds_total") > builds; });
-  wait_until_denying(fleet[1]);
+  wait_until_denying(fleet);
   CHECK(count_of(fleet[1].client().call(on_items("MGET", 0, 120)), "row") == 120);
 }
 
-TEST_CASE("a filter that is evicted in part denies nothing wrongly, and is built again when lost") {
+TEST_CASE("a filter that is evicted in part denies nothing wrongly, and is built again") {
   Fleet fleet{0, bloom()};
   stock(fleet.origin, 200);
-  wait_until_denying(fleet.add());
-  for (const auto& key : fleet.redis().call("KEYS", "drover:*").items) {
-    if (key.text.starts_with("drover:gate:")) continue;
-    fleet.redis().call("DEL", key.text);
-    fleet.redis().client().call(on_items("DEL", 0, 200));
-    CHECK(count_of(fleet[0].client().call(on_items("MGET", 0, 200)), "row") == 200);
-  }
-  wait_until_denying(fleet[0]);
-  CHECK(fleet.origin.calls("/ids") >= 2);
+  fleet.add();
+  wait_until_denying(fleet);
+  const auto own_keys = fleet.redis().call("KEYS", "drover:*").items;
+  auto evictor = fleet.redis().client();
+  for (std::size_t i = 0; i < own_keys.size(); i += 2) evictor.call("DEL", own_keys[i].text);
+  CHECK(count_of(fleet[0].client().call(on_items("MGET", 0, 200)), "row") == 200);
+  fleet[0].wait_for_metric("bloom_builds_total", 2);
 }
 
 TEST_CASE("a build that fails half way is never used") {

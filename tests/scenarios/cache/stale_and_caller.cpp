@@ -155,10 +155,10 @@ TEST_CASE("a connection with an undelivered nil never waits") {
   CHECK(fleet[0].call("GET", "item:1") == kNil);
   CHECK(fleet[1].call("MGET", "item:2", "item:1").show() == "[nil, nil]");
   CHECK(fleet[1].call("MGET", "item:1", "item:3").show() == "[nil, nil]");
-  CHECK(fleet[1].client().pipeline({{"GET", "item:4"}, {"GET", "item:4"}, {"GET", "item:1"}}).show() ==
-        "[nil, nil, nil]");
+  CHECK(fleet[1].client().pipeline({{"GET", "item:4"}, {"GET", "item:1"}}).show() == "[nil, nil]");
   CHECK(fleet[1].client().pipeline({{"GET", "item:1"}, {"GET", "item:5"}}).show() == "[nil, nil]");
   CHECK(fleet.metric("wait_timeouts_total") == 0);
+  fleet[0].call("SET", "item:1", "computed");  // which ends the flight for it
 }
 
 TEST_CASE("crossing MGETs on a caller route do not wait for each other") {

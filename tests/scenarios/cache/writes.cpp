@@ -17,7 +17,9 @@ class OvertakenLoad {
 
   Reply finish() {
     held_.release();
-    return caller_.read();
+    auto reply = caller_.read();
+    caller_.close();
+    return reply;
   }
 
  private:

@@ -39,10 +39,10 @@ TEST_CASE("one client's state never touches another") {
                               "*-1",
                               "*1\r\n$999999999999"}) {
     CAPTURE(request);
-    const auto before = fleet.metric("client_connections_total");
-    others.emplace_back(fleet[0].client()).write(std::string(request) + "\r\n");
-    fleet[0].wait_for_metric("client_connections_total", before + 1);
-    others.back().readable(20ms);
+    auto& other = others.emplace_back(fleet[0].client());
+    other.call("PING");
+    other.write(std::string(request) + "\r\n");
+    other.readable(20ms);
     CHECK(bystander.pipeline({{"INCR", "n"}, {"GET", "none"}, {"CLIENT", "GETNAME"}}).raw ==
           ":" + std::to_string(others.size()) + "\r\n$-1\r\n$-1\r\n");
   }

@@ -47,7 +47,7 @@ TEST_CASE("clients past the limit are refused in Redis's words, until one leaves
   std::vector<Client> clients = fleet.herd(2, "k");
   CHECK(answers(clients) == "nil");
   CHECK(fleet[0].client().read_to_end() == "-ERR max number of clients reached\r\n");
-  CHECK(fleet.metric("clients_refused_total") == 1);
+  fleet[0].wait_for_metric("clients_refused_total", 1);
   clients.pop_back();
   fleet[0].wait_for_metric("clients", 1);
   CHECK(fleet[0].call("PING") == "PONG");

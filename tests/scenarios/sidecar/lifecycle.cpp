@@ -60,7 +60,7 @@ TEST_CASE("Drover serves on through shutdown.delay, and a second signal ends it 
   CHECK(fleet[0].admin("/live").status == 200);
   fleet[0].process().signal(SIGTERM);
   until("it exits", [&] { return !fleet[0].running(); });
-  fleet[0].start();
+  fleet.drovers.clear();  // a forced exit need not be a clean one
 }
 
 TEST_CASE("at shutdown.timeout Drover frees its leases and exits with 0") {
