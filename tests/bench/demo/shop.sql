@@ -9,5 +9,5 @@ WITH materials(name) AS (VALUES ('Waxed'), ('Wool'), ('Leather'), ('Canvas'), ('
 INSERT INTO products (name) SELECT materials.name || ' ' || goods.name FROM materials, goods;
 UPDATE products SET price_cents = 1900 + id * 37 % 90 * 100;
 
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 100000)
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50000)
 INSERT INTO sales SELECT 1 + i * i % 997 % 100, 1 + i % 3 FROM n;

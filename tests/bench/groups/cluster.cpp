@@ -28,7 +28,7 @@ Section cluster(const Options& options) {
     wide.tabulate(fmt::format("MGET of {} keys", width), section.tables[0]);
     cpu_per_key.push_back(wide[sharded.name].median(&Round::proxy_cpu) / static_cast<double>(width));
   }
-  section.targets.push_back(growth_target("MGET across slots", cpu_per_key[1] / cpu_per_key[0]));
+  section.targets.push_back(growth_target("CPU per key of an MGET across slots", cpu_per_key[1] / cpu_per_key[0]));
   return section;
 }
 

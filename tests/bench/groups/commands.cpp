@@ -12,7 +12,7 @@ using Size = std::size_t;
 using Words = std::vector<std::string>;
 
 constexpr Size kKeys = 20'000;
-constexpr Size kUsers = 100;
+constexpr Size kUsers = 50;
 
 Keys plain() { return {kUnrouted, kKeys}; }
 Keys routed() { return {kRouted, kKeys}; }
@@ -63,7 +63,7 @@ Load resp3_reads(Size connections) {
 }
 
 Load reads_as_users(Size users) {
-  return {.traffic = gets(plain()), .connections = kUsers, .greeting = [users](Size connection) {
+  return {.traffic = gets(plain()), .connections = 10 * users, .greeting = [users](Size connection) {
             return Words{"AUTH", fmt::format("user{}", connection % users), "password"};
           }};
 }
@@ -99,7 +99,7 @@ constexpr Workload kWorkloads[] = {
   {"Script", "keys", 3, true, [](Size n) { return Load{scripts(n)}; }},
   {"PUBLISH", "subscribers", 10, true, fan_out},
   {"GET in RESP3", "connections", 50, false, resp3_reads},
-  {"GET as ACL users", "users", kUsers / 10, false, reads_as_users},
+  {"GET as ACL users", "users, 10 connections each", kUsers / 10, false, reads_as_users},
   {"GET over TLS", "connections", 20, false, reads, Via::tls},
   {"GET over a Unix socket", "connections", 50, false, reads, Via::unix_socket},
   {"Connect, GET, close", "clients", 10, false, [](Size n) { return Load{gets(plain()), n, 1, 0, true}; }},
@@ -161,6 +161,7 @@ class Servers {
 
 void run(const Workload& workload, const Options& options, Servers& servers, Section& section) {
   std::vector<double> costs;
+  std::vector<double> direct_costs;
   for (const Size size : {workload.usual, 10 * workload.usual}) {
     const Contest contest(options, servers.contenders(workload.via, size), workload.load(size));
     const auto& direct = contest[kDirect];
@@ -170,9 +171,11 @@ void run(const Workload& workload, const Options& options, Servers& servers, Sec
                                  as_count(direct.median(&Round::throughput)), as_count(ours.median(&Round::throughput)),
                                  as_time(ours.latency.quantile(0.99)), as_time(ours.median(&Round::proxy_cpu)),
                                  as_time(ours.median(&Round::redis_cpu)), as_time(direct.median(&Round::redis_cpu))});
-    costs.push_back(ours.median(&Round::proxy_cpu) / static_cast<double>(workload.work_grows ? size : 1));
+    const auto units = static_cast<double>(workload.work_grows ? size : 1);
+    costs.push_back(ours.median(&Round::proxy_cpu) / units);
+    direct_costs.push_back(direct.median(&Round::redis_cpu) / units);
   }
-  section.targets.push_back(growth_target(workload.name, costs[1] / costs[0]));
+  section.targets.push_back(growth_target(workload.name, costs[1] / costs[0], direct_costs[1] / direct_costs[0]));
 }
 
 /// Small reads at a fixed rate, while another client reads one huge value without pause.
@@ -194,14 +197,14 @@ void queue_behind_huge_reads(const Options& options, Stage& stage, Section& sect
     const Keys huge{"bench:huge:", 1, mebibytes << 20};
     stage.fill(huge);
     for (const auto& contender : both) {
-      const auto latency = read_beside(contender.endpoint, huge, 5 * options.turn()).latency;
+      const auto latency = read_beside(contender.endpoint, huge, 8 * options.turn()).latency;
       table.push_back({fmt::format("{} MiB", mebibytes), contender.name, as_time(latency.median()),
                        as_time(latency.quantile(0.99))});
       if (contender.name == kDrover) waits.push_back(latency.quantile(0.99) / static_cast<double>(mebibytes));
     }
   }
   section.tables.push_back(table);
-  section.targets.push_back(growth_target("p99 beside a huge read", waits[1] / waits[0]));
+  section.targets.push_back(growth_target("p99 beside a huge read, per MiB", waits[1] / waits[0]));
 }
 
 }  // namespace

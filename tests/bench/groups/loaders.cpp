@@ -120,8 +120,8 @@ Score warm(const std::string& url, std::size_t count) {
 }  // namespace
 
 Section loaders(const Options& options) {
-  const auto misses = options.size(2000, 200);
-  const Keys rows{kRouted, 500 * misses};
+  const auto misses = options.size(1000, 100);
+  const Keys rows{kRouted, 1000 * misses};
   const Databases databases(11 * misses, rows.count);
   Section section{.tables = {{{"Work", "Keys", "Keys/s", "p99", "Drover's CPU", "Redis's CPU"}}}};
   for (const auto& loader : databases.loaders()) {
@@ -129,7 +129,7 @@ Section loaders(const Options& options) {
   }
   at_both_sizes("Bloom check, by the filter's size", rows.count / 10, section,
                 [&](std::size_t ids) { return check_bloom(databases.sqlite(), ids, rows, 10 * misses); });
-  at_both_sizes("`warm` from SQLite, with `batch`", 5 * misses, section,
+  at_both_sizes("`warm` from SQLite, with `batch`", 10 * misses, section,
                 [&](std::size_t count) { return warm(databases.sqlite(), count); });
   return section;
 }

@@ -23,7 +23,7 @@ void read_uniformly(const Options& options, Section& section) {
   Stage stage;
   stage.fill(keys);
   const std::vector<Contender> both{stage.drover(), stage.drover(off, {.route = {{"near_cache", "off"}}})};
-  // The cache is measured once it is full, and on other requests than those that filled it.
+  // The cache is measured in its steady state, once it has seen every key.
   Generator(both[0].endpoint, {.traffic = gets(keys, in_turn()), .depth = 16}).run_requests(keys.count);
   const Contest contest(options, both, {.traffic = gets(keys), .depth = 16});
 
@@ -68,7 +68,8 @@ void read_with_skew(const Options& options, Section& section) {
   const auto trace = zipf_with_scans(keys.count, 2 * half);
   Stage stage;
   stage.fill(keys);
-  const auto sidecar = stage.drover();
+  // Like the LRU, it is then bounded by its size alone.
+  const auto sidecar = stage.drover(kDrover, {.top = {{"near_cache", "{max_age: 1m}"}}});
   const auto near_hits = [&] { return sidecar.drover->metric("hits_total", "tier=\"near\""); };
 
   Generator generator(sidecar.endpoint,

@@ -24,7 +24,8 @@ struct Side {
   Samples last_answer;
   Samples lag;
   double loads = 0;
-  double requests = 0;  // to Redis, besides the first checks
+  double requests = 0;      // to Redis, besides the first checks
+  double counted_span = 0;  // until the load ended, in the run that counted them
 };
 
 /// A Redis, some Drovers, and one slow source that serves them and the callers who query it themselves.
@@ -37,7 +38,7 @@ class Arena {
   std::vector<Endpoint> redis() const { return {stage_.direct().endpoint}; }
   std::vector<Endpoint> start_drovers() {
     std::vector<Endpoint> endpoints(kDrovers);
-    for (auto& endpoint : endpoints) endpoint = stage_.drover().endpoint;
+    for (auto& endpoint : endpoints) endpoint = drovers_.emplace_back(stage_.drover()).endpoint;
     return endpoints;
   }
 
@@ -56,9 +57,12 @@ class Arena {
   /// MONITOR slows Redis down, so this run is not timed.
   void count_work(Side& side, std::size_t callers) {
     Crowd crowd(at_new_key(side, callers, kLoad));
+    // A caller who came after the load would be a near hit, which hides what a miss costs.
+    waiters_wanted_ = side.on_miss == OnMiss::fail ? callers : 0;
     auto monitor = stage_.redis();
     monitor.call("MONITOR");
-    crowd.rush();
+    const auto began = crowd.rush().timings.began;
+    side.counted_span = seconds(load_ended_.load() - began);
     stage_.redis().call("ECHO", "the end");
     std::size_t requests = 0;
     std::size_t reads = 0;
@@ -74,9 +78,18 @@ class Arena {
  private:
   std::string key() const { return kRouted + std::to_string(id_); }
 
+  std::size_t waiters() const {
+    double sum = 0;
+    for (const auto& sidecar : drovers_) sum += sidecar.drover->metric("waiters");
+    return static_cast<std::size_t>(sum);
+  }
+
   std::string load() {
     ++loads_;
     std::this_thread::sleep_for(load_time_.load());
+    const auto give_up = Clock::now() + 10s;
+    while (waiters_wanted_ > 0 && waiters() < waiters_wanted_ && Clock::now() < give_up)
+      std::this_thread::sleep_for(5ms);
     load_ended_ = Clock::now();
     return value_of(key());
   }
@@ -84,6 +97,7 @@ class Arena {
   Callers at_new_key(const Side& side, std::size_t count, Clock::duration load_time) {
     ++id_;
     loads_ = 0;
+    waiters_wanted_ = 0;
     load_time_ = load_time;
     return {.servers = side.servers,
             .count = count,
@@ -98,6 +112,8 @@ class Arena {
   std::atomic<int> loads_ = 0;
   std::atomic<Clock::duration> load_time_;
   std::atomic<Time> load_ended_;
+  std::atomic<std::size_t> waiters_wanted_ = 0;
+  std::vector<Contender> drovers_;
   Stage stage_;
 };
 
@@ -120,7 +136,9 @@ Section report(const std::string& callers, const Side& bare, const Side& lock, c
   return {
       .targets = {{fmt::format("Loads for {} callers on {} Drovers", callers, kDrovers), ours.loads, as_count,
                    Bound::at_most, 1},
-                  {"Requests to Redis besides the first checks", ours.requests, as_count, Bound::at_most, 99, 29},
+                  {"Requests to Redis besides the first checks, with a load that ended after " +
+                       as_time(ours.counted_span),
+                   ours.requests, as_count, Bound::at_most, 99, 29},
                   {"A waiter on another Drover behind the load's end, against a tenth of the poll's", ours.lag.median(),
                    as_time, Bound::at_most, lock.lag.median() / 10, 1e-3}},
       .tables = {{{"Callers use", "Loads", "Further requests to Redis", "p50", "p99", "Last answer", "Waiter's lag"},
@@ -150,7 +168,7 @@ Section stampede(const Options& options) {
   Side lock{"Hand-written lock", arena.redis(), OnMiss::double_checked_lock, 8};
   Side ours{kDrover, arena.start_drovers(), OnMiss::fail, 0};
 
-  for (std::size_t round = 0; round < options.rounds(); ++round) {
+  for (std::size_t round = 0; round < options.size(3, 1); ++round) {
     for (auto* side : {&lock, &ours}) arena.time_callers(*side, callers);
   }
   // The loads end at even steps through one period of the poll.

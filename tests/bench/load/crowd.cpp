@@ -44,13 +44,6 @@ struct Crowd::State {
   std::size_t next_token = 0;
   Rush rush;
 
-  Task open() {
-    for (auto& link : links) {
-      co_await link.connect();
-      co_await link.call("PING");
-    }
-  }
-
   asio::awaitable<std::string> on_pool_thread(std::string key) {
     thread_local const std::size_t mine = threads_seen++;
     co_return callers.pool.at(mine)(key);
@@ -101,9 +94,7 @@ Crowd::Crowd(Callers callers) : state_(std::make_unique<State>(std::move(callers
   for (std::size_t i = 0; i < state_->callers.count; ++i) {
     state_->links.emplace_back(state_->io, servers.at(i % servers.size()));
   }
-  std::vector<Task> tasks;
-  tasks.push_back(state_->open());
-  run_all(state_->io, std::move(tasks));
+  open_all(state_->io, state_->links);
 }
 
 Crowd::~Crowd() = default;

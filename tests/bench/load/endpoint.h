@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <vector>
 
 namespace drover::bench {
 
@@ -12,5 +14,8 @@ struct Endpoint {
   std::string path;
   bool tls = false;
 };
+
+/// The command that a connection starts with, such as `HELLO` or `AUTH`.
+using Greeting = std::function<std::vector<std::string>(std::size_t connection)>;
 
 }  // namespace drover::bench

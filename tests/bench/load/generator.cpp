@@ -28,17 +28,6 @@ struct Generator::State {
   Time deadline;
   std::size_t limit = 0;
 
-  // One at a time, so that no listener's backlog overflows.
-  Task open() {
-    for (std::size_t index = 0; auto& link : links) {
-      std::vector<std::string> greeting;
-      if (load.greeting) greeting = load.greeting(index++);
-      co_await link.connect();
-      co_await link.greet(greeting);
-    }
-    for (auto& link : subscribers) co_await subscribe(link, channel);
-  }
-
   Time next_start() const {
     if (load.rate == 0) return Clock::now();
     const std::chrono::duration<double> offset(static_cast<double>(timings.requests) / load.rate);
@@ -81,8 +70,10 @@ Generator::Generator(const Endpoint& endpoint, Load load) : state_(std::make_uni
   // Generators share a Redis, and must not hear each other.
   static int generators = 0;
   state_->channel = fmt::format("bench:news:{}", generators++);
+  open_all(state_->io, state_->links, state_->load.greeting);
   std::vector<Task> tasks;
-  tasks.push_back(state_->open());
+  tasks.reserve(state_->subscribers.size());
+  for (auto& link : state_->subscribers) tasks.push_back(subscribe(link, state_->channel));
   run_all(state_->io, std::move(tasks));
 }
 

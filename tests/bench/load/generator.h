@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "load/endpoint.h"
 #include "load/frames.h"
@@ -31,7 +30,7 @@ struct Load {
   double rate = 0;
   bool reconnect = false;       // before every request
   std::size_t subscribers = 0;  // needs one connection
-  std::function<std::vector<std::string>(std::size_t connection)> greeting;
+  Greeting greeting;
 };
 
 /// Holds the connections of one load to one server. It throws at the first wrong byte.

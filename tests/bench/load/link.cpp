@@ -32,6 +32,16 @@ asio::ssl::context& tls_context() {
   return context;
 }
 
+Task open_next(std::deque<Link>& links, const Greeting& greeting, std::size_t& next) {
+  while (next < links.size()) {
+    const auto index = next++;
+    std::vector<std::string> words;
+    if (greeting) words = greeting(index);
+    co_await links[index].connect();
+    co_await links[index].greet(words);
+  }
+}
+
 }  // namespace
 
 struct Link::State {
@@ -121,6 +131,14 @@ asio::awaitable<std::optional<std::string>> Link::exchange(Frames request) {
 Task sleep_until(Time due) {
   asio::steady_timer timer(co_await asio::this_coro::executor, due);
   co_await timer.async_wait(use_awaitable);
+}
+
+void open_all(asio::io_context& io, std::deque<Link>& links, const Greeting& greeting) {
+  constexpr std::size_t kAtOnce = 100;  // within any listener's backlog
+  std::size_t next = 0;
+  std::vector<Task> tasks;
+  while (tasks.size() < kAtOnce) tasks.push_back(open_next(links, greeting, next));
+  run_all(io, std::move(tasks));
 }
 
 void run_all(asio::io_context& io, std::vector<Task> tasks) {

@@ -5,6 +5,7 @@
 // Asio
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,6 +53,9 @@ class Link {
 };
 
 Task sleep_until(Time due);
+
+/// Connects and greets on each link.
+void open_all(asio::io_context& io, std::deque<Link>& links, const Greeting& greeting = {});
 
 /// Runs the tasks side by side to their end, and throws the first failure.
 void run_all(asio::io_context& io, std::vector<Task> tasks);

@@ -63,7 +63,7 @@ std::string field(std::string_view lines, std::string_view name) {
 }
 
 std::size_t connections_allowed(std::size_t wanted) {
-  constexpr rlim_t kOtherFiles = 100;
+  constexpr rlim_t kOtherFiles = 150;  // Drover keeps 128 for itself
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;

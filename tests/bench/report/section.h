@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -29,9 +30,10 @@ struct Target {
   bool reaches(double level) const { return bound == Bound::at_least ? measured >= level : measured <= level; }
 };
 
-/// For the cost of a unit of work at ten times the size, to that at the usual size.
-inline Target growth_target(const std::string& work, double growth) {
-  return {work + ": growth in cost per unit at ten times the size", growth, as_ratio, Bound::at_most, 1.5};
+/// For the cost of a unit of work at ten times the size, to that at the usual size. `baseline` is the same for
+/// Redis alone: more connections cost any server more, in the kernel and the processor's caches.
+inline Target growth_target(const std::string& work, double growth, double baseline = 1) {
+  return {"Growth: " + work, growth, as_ratio, Bound::at_most, 1.5 * std::max(baseline, 1.0)};
 }
 
 /// What one group of the benchmark found.

@@ -26,7 +26,7 @@ struct Options {
   std::size_t size(std::size_t in_full, std::size_t when_quick) const { return quick ? when_quick : in_full; }
   std::size_t rounds() const { return size(5, 2); }
   /// How long one contender runs in one round.
-  Millis turn() const { return quick ? 40ms : 300ms; }
+  Millis turn() const { return quick ? 40ms : 200ms; }
 };
 
 }  // namespace drover::bench
