@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -15,8 +16,11 @@ namespace drover::sources {
 /// Nothing, if all went well.
 using Trouble = std::optional<Fault>;
 
-/// How long a cancelled query may keep its slot.
-constexpr Millis kCancelTime = 500ms;
+/// How long a cancelled query may keep its slot. A cancel needs a connection of its own.
+constexpr Millis kCancelTime = 2s;
+
+/// Connecting may outlast the load that began it, or a short `timeout` would never leave a connection for the next.
+inline Millis connect_time(const SourceConfig& config) { return std::max<Millis>(config.timeout, 2s); }
 
 /// One blocking connection to a database. After any fault but `request` or `key`, it is only good for destroying.
 class Connection {

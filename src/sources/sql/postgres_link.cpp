@@ -172,7 +172,7 @@ Trouble PostgresLink::await_result(const Patience& patience) {
 /// Closing the connection would leave the query running. The server drops a cancel that comes before the query does.
 void PostgresLink::cancel() {
   const Time deadline = Clock::now() + kCancelTime;
-  while (Clock::now() < deadline && send_cancel(get(), deadline) && !drain({Clock::now() + kCancelTime / 5})) {
+  while (Clock::now() < deadline && send_cancel(get(), deadline) && !drain({Clock::now() + 100ms})) {
   }
 }
 

@@ -24,7 +24,7 @@ class Listener {
   }
 
  private:
-  Patience patience() const { return {Clock::now() + config_.timeout, feed_.patience().stop}; }
+  Patience patience() const { return {Clock::now() + connect_time(config_), feed_.patience().stop}; }
 
   Trouble subscribe() {
     const std::string& name = config_.invalidate;

@@ -1,7 +1,5 @@
 #include "sources/sql/session.h"
 
-#include <algorithm>
-
 #include "sources/sql/collector.h"
 
 namespace drover::sources {
@@ -21,11 +19,10 @@ std::unique_ptr<Connection> make_connection(const SourceConfig& config) {
 
 }  // namespace
 
-Trouble Session::connect(Patience patience) {
+Trouble Session::connect(const Patience& patience) {
   if (connection_) return std::nullopt;
-  patience.deadline = std::min(patience.deadline, Clock::now() + config_.timeout);
   auto connection = make_connection(config_);
-  if (auto fault = connection->open(patience)) return fault;
+  if (auto fault = connection->open({Clock::now() + connect_time(config_), patience.stop})) return fault;
   connection_ = std::move(connection);
   counted_.emplace(metrics_.connections);
   return std::nullopt;
@@ -43,6 +40,7 @@ Reply Session::fetch(const Request& request, const Patience& patience) {
 
 Reply Session::attempt(const Request& request, const Statement& statement, const Patience& patience) {
   if (auto fault = connect(patience)) return *fault;
+  if (patience.over()) return timed_out();
   Collector collector(request, config_.max_value_size);
   bool wanted = true;
   int skipped = 0;

@@ -18,7 +18,7 @@ class Session {
   Status probe(const std::vector<RoutePtr>& routes, const Patience& patience);
 
  private:
-  Trouble connect(Patience patience);
+  Trouble connect(const Patience& patience);
   Reply attempt(const Request& request, const Statement& statement, const Patience& patience);
   Status check(const RoutePtr& route, const Patience& patience);
   Result<std::vector<std::string>> columns(const Statement& statement, const Patience& patience);

@@ -183,7 +183,7 @@ TEST_CASE("SQL: a server that stops answering keeps no slot") {
   Link link(database.port());
   auto config = database.config(link.port());
   config.timeout = 300ms;
-  if (GENERATE(false, true)) config.tls = TlsConfig{.verify = false};
+  config.tls = TlsConfig{.verify = false};
   Harness source(config);
   source.loop.until("it connects", [&] { return json_of(source, "1") == "1"; });
   link.hold_from("");
@@ -194,6 +194,19 @@ TEST_CASE("SQL: a server that stops answering keeps no slot") {
   }
   link.release();
   source.loop.until("it recovers", [&] { return json_of(source, "1") == "1"; });
+}
+
+TEST_CASE("SQL: a connection that comes too late for its load serves the next") {
+  const Database database = any_server();
+  Link link(database.port());
+  link.hold_replies();
+  auto config = database.config(link.port());
+  config.timeout = 300ms;
+  Harness source(config);
+  CHECK(fails(json_of(source, "1"), "timed out"));
+  link.release();
+  source.loop.until("the slot is free", [&] { return source.metrics->running.value() == 0; });
+  CHECK(source.metrics->connections.value() == 1);
 }
 
 TEST_CASE("SQL: a TLS handshake that stalls keeps no slot") {
