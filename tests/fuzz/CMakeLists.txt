@@ -1,8 +1,10 @@
 # Each NAME_fuzz.cpp is a target, fuzz_NAME, whose inputs are in corpus/NAME. It links NAME_libraries if that is set
 # here, and otherwise drover_proxy.
 set(config_libraries drover_config)
+set(framer_libraries drover_resp)
 set(pattern_libraries drover_routing)
 set(quantity_libraries drover_config)
+set(session_libraries drover_proxy test_support)
 set(template_libraries drover_routing)
 
 option(DROVER_FUZZ "Link the fuzz targets with libFuzzer, as scripts/fuzz does" OFF)
