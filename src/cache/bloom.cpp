@@ -35,6 +35,13 @@ std::string state_name(const Route& route) {
   return fmt::format("{}bloom:{:016x}", route.key_prefix, stable_hash(route.name()));
 }
 
+std::string upkeep_name(const Route& route) { return state_name(route) + ":upkeep"; }
+
+std::string recipe(const Route& route) {
+  return fmt::format("{:016x}",
+                     stable_hash(fmt::format("{}\n{}", route.config->source, route.config->bloom->listing.text())));
+}
+
 std::string block_name(const Route& route, std::size_t block) {
   return fmt::format("{}:{{{}}}", state_name(route), block);
 }

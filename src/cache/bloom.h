@@ -26,6 +26,10 @@ struct Spot {
 };
 
 std::string state_name(const Route& route);
+/// Holds `recipe` while some Drover uses the filter. Without it, writes may have gone untaught.
+std::string upkeep_name(const Route& route);
+/// What the filter is built from.
+std::string recipe(const Route& route);
 std::string block_name(const Route& route, std::size_t block);
 /// The ids that were written while a build ran, in the block's slot.
 std::string journal_name(const Route& route, std::size_t block);

@@ -11,6 +11,7 @@ namespace {
 constexpr Millis kTurn = 6s;  // a builder's lease; the journals, not this, keep two builders apart
 constexpr Millis kLongestBuild = 1h;
 constexpr Millis kLookEvery = 5s;
+constexpr Millis kUpkeep = 3 * kLookEvery;
 constexpr std::size_t kMostIds = 200'000'000;
 
 std::string ms(Millis span) { return std::to_string(span.count()); }
@@ -21,7 +22,16 @@ class BloomKeepers::Keeper {
  public:
   Keeper(Pool& pool, Metric& building, RoutePtr route) : pool_(pool), building_(building), route_(std::move(route)) {}
 
-  void use(RoutePtr route) { route_ = std::move(route); }
+  bool trusts_filter() const { return trusted_ == recipe_; }
+  void use(RoutePtr route) {
+    route_ = std::move(route);
+    recipe_ = bloom::recipe(*route_);
+    woken_.notify();
+  }
+  /// This Drover's writes no longer teach the filter.
+  void disown() {
+    if (!trusted_.empty()) send({"DEL", bloom::upkeep_name(*route_)});
+  }
   void stop() {
     stopped_ = true;
     woken_.notify();
@@ -39,6 +49,34 @@ class BloomKeepers::Keeper {
   }
 
  private:
+  Future<Reply> send(std::initializer_list<std::string_view> args) {
+    return pool_.own(route_->config->db)->call({args.begin(), args.end()}, {.slot = slot_of(args.begin()[1])});
+  }
+
+  void keep_up() { send({"SET", bloom::upkeep_name(*route_), trusted_, "PX", ms(kUpkeep)}); }
+
+  /// Deletes blocks that were built from another listing, or that nobody has been teaching. Returns whether it had to.
+  Task<Result<bool>> clear_if_neglected() {
+    const std::string recipe = recipe_;
+    const auto asked = send({"GET", bloom::upkeep_name(*route_)});
+    const Reply upkeep = co_await asked.get();
+    if (upkeep.failed()) co_return Failed{upkeep.text};
+    if (upkeep.text != recipe) {
+      trusted_.clear();
+      std::vector<Future<Reply>> deletions;
+      deletions.reserve(bloom::kBlocks);
+      for (std::size_t block = 0; block < bloom::kBlocks; ++block)
+        deletions.push_back(send({"DEL", bloom::block_name(*route_, block)}));
+      for (const auto& deletion : deletions) {
+        const Reply deleted = co_await deletion.get();
+        if (deleted.failed()) co_return Failed{deleted.text};
+      }
+    }
+    trusted_ = recipe;
+    if (!stopped_) keep_up();
+    co_return upkeep.text != recipe;
+  }
+
   Future<Reply> set_state(std::string_view state, Millis life, std::string_view replacing) {
     return lua::bloom_turn.run(*pool_.own(route_->config->db), {bloom::state_name(*route_)},
                                {state, ms(life), replacing});
@@ -47,6 +85,7 @@ class BloomKeepers::Keeper {
   void renew(const std::string& state) {
     renewal_.start(Clock::now() + kTurn / 3, [this, state] {
       set_state(state, kTurn, state);
+      keep_up();
       renew(state);
     });
   }
@@ -56,9 +95,12 @@ class BloomKeepers::Keeper {
     const Status known = co_await pool_.topology().known();
     if (!known || stopped_) co_return 250ms;
     const Counted busy(building_);
+    const Result<bool> cleared = co_await clear_if_neglected();
+    if (!cleared) co_return 1s;
     const std::string token = random_token();
     const std::string state = "building " + token;
-    const auto asked = set_state(state, kTurn, std::exchange(lost_, false) ? "lost" : "");
+    const auto asked = set_state(state, kTurn, *cleared ? "any" : lost_ ? "lost" : "");
+    lost_ = false;
     const Reply turn = co_await asked.get();
     if (turn.failed() || turn.integer > 0) co_return turn.failed() ? 1s : Millis{turn.integer};
 
@@ -116,7 +158,7 @@ class BloomKeepers::Keeper {
   Task<Status> list(const Route& route, bloom::Builder& builder) {
     const Time began = Clock::now();
     const auto ids = stopped_ ? nullptr : route.source->list(route.config->bloom->listing);
-    while (!stopped_ && builder.size() <= kMostIds) {
+    for (std::size_t listed = 0; !stopped_ && listed <= kMostIds;) {
       const auto page = std::make_shared<std::optional<IdStream::Page>>();
       ids->next([page, weak = std::weak_ptr(woken_owner_)](IdStream::Page given) {
         *page = std::move(given);
@@ -127,7 +169,10 @@ class BloomKeepers::Keeper {
       if (stopped_) break;
       const IdStream::Page& got = **page;
       if (!got) co_return got.failure();
+      if (got->empty() && listed > builder.size() * 2)
+        co_return Failed{"most of the listed ids make no key of the route"};
       if (got->empty()) co_return Done{};
+      listed += got->size();
       for (const std::string& id : *got) {
         if (const auto key = route.config->key.key_for({&id, 1})) builder.add(*key);
       }
@@ -139,9 +184,11 @@ class BloomKeepers::Keeper {
   Loop& loop_ = pool_.topology().loop();
   Metric& building_;
   RoutePtr route_;
+  std::string recipe_ = bloom::recipe(*route_);
   std::shared_ptr<Signal> woken_owner_ = std::make_shared<Signal>(loop_);
   Signal& woken_ = *woken_owner_;
   Timer renewal_{loop_};
+  std::string trusted_;  // the recipe of the blocks in Redis, once that is known
   Millis listing_took_{};
   int failures_ = 0;
   bool lost_ = false;
@@ -161,25 +208,25 @@ void BloomKeepers::keep(const Routes& routes) {
       spawn(pool_.topology().loop(), Keeper::run(kept[name] = std::make_shared<Keeper>(pool_, building_, route)));
     }
   }
-  stop();
-  keepers_ = std::move(kept);
+  for (const auto& [name, dropped] : keepers_) dropped->disown();
+  for (const auto& [name, dropped] : std::exchange(keepers_, std::move(kept))) dropped->stop();
 }
 
 void BloomKeepers::stop() {
-  for (const auto& [name, keeper] : std::exchange(keepers_, {})) keeper->stop();
+  for (const auto& [name, keeper] : keepers_) keeper->stop();
 }
 
 Task<bool> BloomKeepers::denies(RoutePtr route, std::string key) {
+  const auto found = keepers_.find({route->config->db, route->name()});
+  if (found == keepers_.end() || !found->second->trusts_filter()) co_return false;
+  const auto keeper = found->second;
   const auto spot = bloom::Spot::of(key);
   const auto [a, b] = spot.numbers();
   const auto asked = lua::bloom_check.run(*pool_.own(route->config->db), {bloom::block_name(*route, spot.block)},
                                           {std::to_string(a), std::to_string(b)});
   const Reply verdict = co_await asked.get();
   if (verdict.text == "no") route->metrics->bloom_denials.add();
-  if (verdict.text == "missing") {
-    const auto keeper = keepers_.find({route->config->db, route->name()});
-    if (keeper != keepers_.end()) keeper->second->block_missing();
-  }
+  if (verdict.text == "missing") keeper->block_missing();
   co_return verdict.text == "no";
 }
 

@@ -32,6 +32,11 @@ const std::string& holder() {
   return name;
 }
 
+Task<> end_settling(Channel& channel, std::string gate, std::string key, Millis window) {
+  co_await sleep(channel.topology().loop(), window + 2ms);
+  lua::gate_settle.send(channel, {gate, key}, {}, {});
+}
+
 }  // namespace
 
 GateRecord GateRecord::parse(std::string_view text, Millis ttl) {
@@ -113,7 +118,9 @@ Task<Gate::Fill> Gate::fill(const Outcome& outcome) {
   const auto asked = send_fill(outcome);
   const Reply reply = co_await asked.get();
   log::debug("ended the lease of {}: {}", printable(key_), printable(reply.text));
-  if (reply.text == "stored") co_return Fill::stored;
+  const bool settling = reply.kind == Reply::Kind::integer;
+  if (settling) spawn(channel_.topology().loop(), end_settling(channel_, name_, key_, Millis{reply.integer}));
+  if (settling || reply.text == "stored") co_return Fill::stored;
   if (reply.text == "late") co_return Fill::late;
   if (reply.text == "unstored") co_return Fill::unstored;
   route_->metrics->refused_fills.add();

@@ -1,5 +1,6 @@
 #include "cache/invalidator.h"
 
+#include "base/text.h"
 #include "cache/revoke.h"
 #include "resp/encode.h"
 
@@ -29,22 +30,22 @@ void Invalidator::announced(const std::string& source, std::string key) {
 
 Task<> Invalidator::drain() {
   while (!pending_.empty()) {
-    std::vector<std::string> keys;
-    while (!pending_.empty() && keys.size() < kAtOnce)
-      keys.push_back(std::move(pending_.extract(pending_.begin()).value()));
-    const bool erased = co_await erase(keys);
-    if (erased) continue;
-    pending_.insert(keys.begin(), keys.end());
-    co_await sleep(pool_.topology().loop(), 250ms);
+    const Status known = co_await pool_.topology().known();
+    if (!known) continue;
+    const std::vector<std::string> keys(pending_.begin(), pending_.end());
+    pending_.clear();
+    std::size_t failed = 0;
+    for (std::size_t at = 0; at < keys.size(); at += kAtOnce) {
+      failed += co_await erase(std::span(keys).subspan(at, std::min(kAtOnce, keys.size() - at)));
+    }
+    if (failed > 0) co_await sleep(pool_.topology().loop(), 100ms);
   }
   draining_ = false;
 }
 
-Task<bool> Invalidator::erase(std::vector<std::string> keys) {
-  const Status known = co_await pool_.topology().known();
-  if (!known) co_return false;
+Task<std::size_t> Invalidator::erase(std::span<const std::string> keys) {
   std::vector<RoutedKey> gated;
-  std::vector<std::pair<int, std::string_view>> doomed;
+  std::vector<std::pair<int, std::string>> doomed;
   for (const auto& key : keys) {
     const std::size_t before = doomed.size();
     for (const int db : routes_->databases()) {
@@ -54,26 +55,29 @@ Task<bool> Invalidator::erase(std::vector<std::string> keys) {
     }
     if (doomed.size() == before) doomed.emplace_back(routes_->config().redis.db, key);
   }
+  RevokeErrors errors;
   if (!gated.empty()) {
-    const Future<std::string> revoked(pool_.topology().loop());
+    const Future<RevokeErrors> revoked(pool_.topology().loop());
     revoke(pool_, gated, revoked.setter());
-    const std::string error = co_await revoked.get();
-    if (!error.empty()) co_return false;
+    errors = co_await revoked.get();
   }
   std::vector<Future<std::string>> deletions;
   deletions.reserve(doomed.size());
   for (const auto& [db, key] : doomed)
     deletions.push_back(pool_.own(db)->ask(resp::command({"DEL", key}), {.slot = slot_of(key)}));
-  bool erased = true;
-  for (const auto& deletion : deletions) {
-    const std::string frame = co_await deletion.get();
-    if (!resp::is_error(frame)) continue;
-    static log::Throttle throttle;
-    throttle.warn("cannot delete an invalidated key: {}", resp::text_of(frame));
-    // Trying again would not help with a key that Drover may not touch.
-    erased = erased && frame.starts_with("-NOPERM");
+  for (std::size_t i = 0; i < deletions.size(); ++i) {
+    const std::string frame = co_await deletions[i].get();
+    if (resp::is_error(frame)) errors[doomed[i].second] = frame;
   }
-  co_return erased;
+  // Trying again would not help with a key that Drover may not touch.
+  std::erase_if(errors, [](const auto& error) {
+    static log::Throttle throttle;
+    throttle.warn("cannot delete the invalidated key {}: {}", printable(error.first),
+                  printable(resp::text_of(error.second)));
+    return error.second.find("NOPERM") != std::string::npos;
+  });
+  for (const auto& [key, error] : errors) pending_.insert(key);
+  co_return errors.size();
 }
 
 }  // namespace drover

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 
 #include "cache/routes.h"
@@ -18,7 +19,8 @@ class Invalidator {
  private:
   void announced(const std::string& source, std::string key);
   Task<> drain();
-  Task<bool> erase(std::vector<std::string> keys);
+  /// Puts back into `pending_` the keys that are worth another try. Returns how many.
+  Task<std::size_t> erase(std::span<const std::string> keys);
 
   Pool& pool_;
   RoutesPtr routes_;

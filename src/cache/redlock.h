@@ -8,8 +8,8 @@
 
 namespace drover {
 
-/// A lock held on a majority of independent masters. It spares a second load when the data master fails over;
-/// the gate remains the fence.
+/// A lock held on a majority of independent masters. It keeps a second load from running beside the first when a
+/// failover loses the lease; the gate remains the fence.
 class Redlock {
  public:
   enum class Verdict { held, contended, unreachable };

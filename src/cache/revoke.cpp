@@ -12,7 +12,7 @@ namespace {
 
 class Revocation final : public ReplySink {
  public:
-  Revocation(Pool& pool, std::vector<RoutedKey> keys, std::function<void(std::string)> done)
+  Revocation(Pool& pool, std::vector<RoutedKey> keys, std::function<void(RevokeErrors)> done)
       : pool_(pool), keys_(std::move(keys)), done_(std::move(done)) {}
 
   void start() {
@@ -35,7 +35,7 @@ class Revocation final : public ReplySink {
         fail(keys_[index], frame);
       }
     }
-    if (--awaited_ == 0) done_(std::move(error_));
+    if (--awaited_ == 0) done_(std::move(errors_));
   }
 
  private:
@@ -73,21 +73,22 @@ class Revocation final : public ReplySink {
     failed.route->failures.warn("cannot revoke the gate of {}: {}", printable(failed.key), printable(text));
     // The write would have met the same refusal, and clients know what to do on Redis's own words.
     const bool general = errors::is_outage(text) || errors::is_write_refusal(text) || text.starts_with("BUSY ");
-    error_ = general ? std::string(frame)
-                     : resp::own_error(fmt::format("cannot revoke the key's gate, so it was not written: {}", text));
+    errors_[failed.key] =
+        general ? std::string(frame)
+                : resp::own_error(fmt::format("cannot revoke the key's gate, so it was not written: {}", text));
   }
 
   Pool& pool_;
   std::vector<RoutedKey> keys_;
-  std::function<void(std::string)> done_;
+  std::function<void(RevokeErrors)> done_;
   ChannelPtr channel_;
   std::size_t awaited_ = 0;
-  std::string error_;
+  RevokeErrors errors_;
 };
 
 }  // namespace
 
-void revoke(Pool& pool, std::vector<RoutedKey> keys, std::function<void(std::string)> done) {
+void revoke(Pool& pool, std::vector<RoutedKey> keys, std::function<void(RevokeErrors)> done) {
   boost::intrusive_ptr(new Revocation(pool, std::move(keys), std::move(done)))->start();
 }
 

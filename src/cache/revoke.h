@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,11 @@ struct RoutedKey {
   std::string key;
 };
 
+/// An error frame for each key that must not be written.
+using RevokeErrors = std::map<std::string, std::string>;
+
 /// Prepares for a write to each key: stops a running load from filling, forgets "not found", opens the settle window
-/// and teaches the Bloom filter. `keys` is not empty. `done` gets an error frame, or nothing if all went well.
-void revoke(Pool& pool, std::vector<RoutedKey> keys, std::function<void(std::string)> done);
+/// and teaches the Bloom filter. `keys` is not empty.
+void revoke(Pool& pool, std::vector<RoutedKey> keys, std::function<void(RevokeErrors)> done);
 
 }  // namespace drover

@@ -42,12 +42,15 @@ std::vector<Trial> trials_for(const Backend& backend) {
     on_scratch("getrange", {"0", "0"});
     on_scratch("lrange", {"0", "0"});
     on_scratch("setbit", {"-1", "0"});
+    // RPUSH would leave a list with no TTL, unless the key is a string already.
+    on_scratch("set", {"", "PX", "5000"});
     on_scratch("rpush", {""});
     on_scratch("del", {});
   }
   trials.push_back({{"eval", "return 1", "0"}, "+eval"});
   trials.push_back({{"evalsha", std::string(40, '0'), "0"}, "+evalsha"});
   trials.push_back({{"command", "count"}, "+command"});
+  if (backend.topology.sharded()) trials.push_back({{"asking"}, "+asking"});
   trials.push_back({.args = {"client", "tracking", "off"}, .command_rule = "+client|tracking", .optional = true});
   trials.push_back({.args = {"client", "caching", "yes"}, .command_rule = "+client|caching", .optional = true});
   for (const auto& route : config.routes) {
@@ -77,6 +80,7 @@ std::string spaced(const std::set<std::string>& rules) {
 Task<Status> check_permissions(Backend& backend) {
   std::set<std::string> missing;
   std::set<std::string> wanted;
+  std::set<std::string> untried;
   const auto trials = trials_for(backend);
   for (const Trial& trial : trials) {
     const std::vector<std::string_view> args(trial.args.begin(), trial.args.end());
@@ -92,8 +96,11 @@ Task<Status> check_permissions(Backend& backend) {
         .insert(is_select    ? "+select"
                 : is_command ? trial.command_rule
                              : trial.key_rule);
+    if (is_command && trial.command_rule == "+get") untried.insert(trial.key_rule);
   }
   if (!wanted.empty()) print_row("note", "the near cache and prompt wake-ups also need the ACL rules" + spaced(wanted));
+  if (!untried.empty())
+    print_row("note", "without +get these ACL rules could not be tried, and are needed too:" + spaced(untried));
   if (!missing.empty()) co_return Failed{"Drover's user lacks the ACL rules" + spaced(missing)};
   co_return Done{};
 }

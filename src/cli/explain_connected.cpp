@@ -37,6 +37,7 @@ std::string describe_gate(const Stored& gate) {
   if (record.hold == "lease") return fmt::format("a lease, held by {} for {} more", holder, left);
   if (record.hold == "claim") return fmt::format("a lease for a caller of {}, for {} more", holder, left);
   if (record.hold == "absent" || record.hold == "gone") return fmt::format("not found, remembered for {} more", left);
+  if (record.hold == "settling") return "filled just after a write, and kept only while that settles";
   if (!record.hold.empty()) return fmt::format("a load failed; the next may start in {}", left);
   if (record.note == "written") return fmt::format("just written, settling for {} more", seconds(gate.ttl));
   if (record.note == "unwritten") return "a caller never wrote the key, so nobody waits for it";

@@ -166,7 +166,7 @@ Task<> run_client(ExclusiveCommand& command) {
   if (what == "reply") co_return co_await run_reply(command);
 
   Uplink& uplink = command.session.uplink;
-  Channel& channel = command.request.bytes.size() >= Uplink::kLarge ? uplink.own() : uplink.usual();
+  Channel& channel = uplink.usual();
   auto asked = command.ask(channel);
   if (what == "setname" && !uplink.has_own()) channel.send(resp::command({"CLIENT", "SETNAME", ""}), {});
   const std::string verdict = co_await std::move(asked);

@@ -106,8 +106,9 @@ std::size_t Session::run_exclusively(const Upcoming& next) {
   const Verdict verdict = writes_.clear(written, position_, next.input, next.size);
   if (verdict == Verdict::wait) return 0;
   if (verdict == Verdict::failed && !executes) return answer(next, writes_.failure());
-  if (verdict == Verdict::failed) doom(*state.transaction, writes_.failure());
+  if (verdict == Verdict::failed) state.transaction->doom = discarded_because(writes_.failure());
 
+  if (state.admitted && next.size >= Uplink::kLarge) uplink.own();
   busy_ = true;
   if (next.command.writes || executes) reads.note_write(replies.next());
   // It applies to a whole transaction.
@@ -127,6 +128,7 @@ std::size_t Session::from_stranger(const Upcoming& next) {
   const Role role = next.command.role;
   if (role == Role::auth || role == Role::hello || role == Role::quit || role == Role::reset)
     return run_exclusively(next);
+  if (role == Role::exec && refusal_.starts_with("-NOAUTH")) refusal_ = discarded_because(refusal_);
   if (!refusal_.empty()) return answer(next, std::exchange(refusal_, {}));
   knock();
   return 0;

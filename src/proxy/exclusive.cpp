@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "proxy/session.h"
+#include "redis/errors.h"
 #include "redis/spread.h"
 #include "resp/encode.h"
 #include "telemetry/activity.h"
@@ -10,6 +11,11 @@ namespace drover {
 namespace {
 
 using resp::Role;
+
+bool sets_up_state(Role role) {
+  return role == Role::auth || role == Role::hello || role == Role::select || role == Role::multi ||
+         role == Role::watch || role == Role::stateful;
+}
 
 Task<> run_alone(ExclusiveCommand& command) {
   Session& session = command.session;
@@ -28,7 +34,7 @@ Task<> run_alone(ExclusiveCommand& command) {
   session.last_slot = kAnySlot;
   share_slot(command.command.keys(command.args), session.last_slot);
   session.set_blocked(command.command.blocks);
-  const Dispatch how{.prefix = command.prefix, .patient = true};
+  const Dispatch how{.prefix = command.prefix, .patient = command.command.blocks};
   const std::string frame = co_await command.forward(session.uplink.own(), how);
   session.set_blocked(false);
   if (!command.command.known && !resp::is_error(frame)) session.worker.topology.doubt(Discovery::Doubt::commands);
@@ -141,7 +147,10 @@ Task<> ExclusiveCommand::run(std::unique_ptr<ExclusiveCommand> self, std::vector
 }
 
 void ExclusiveCommand::reply(std::string_view frame) {
-  if (turn_) session.reply(*std::exchange(turn_, std::nullopt), frame);
+  if (!turn_) return;
+  session.reply(*std::exchange(turn_, std::nullopt), frame);
+  // The client may have sent more on the strength of this, which would run in the wrong database or outside MULTI.
+  if (sets_up_state(command.role) && errors::is_unavailable_frame(frame)) session.finish();
 }
 
 Recipient ExclusiveCommand::replying(const Future<std::string>& frame) {

@@ -9,34 +9,53 @@
 namespace drover {
 namespace {
 
-constexpr std::string_view kWrongPassword = "-WRONGPASS invalid username-password pair or user is disabled.\r\n";
-
-/// Redis closes a connection that has not authenticated if it sends more than this.
-bool fits_a_stranger(resp::Args args) {
-  return args.size() <= resp::RequestFramer::kStrangerArguments &&
-         std::ranges::all_of(args, [](auto arg) { return arg.size() <= resp::RequestFramer::kStrangerBulk; });
+/// Whether Redis said this to a PING after finding that the connection needs no AUTH.
+bool lets_in(std::string_view verdict) {
+  return errors::starts_with_any(
+      verdict, {"+PONG", "-NOPERM", "-BUSY", "-LOADING", "-MASTERDOWN", "-MISCONF", "-ERR unknown command"});
 }
 
-/// Sends `bytes` as a new connection would. Whatever the last such command made of the connection is reset first.
-Task<std::string> ask_as_stranger(Worker& worker, std::string bytes) {
+/// Redis closes a connection that has not authenticated if it sends more than this.
+bool fits_a_stranger(const Credentials& credentials) {
+  return std::max(credentials.username.size(), credentials.password.reveal().size()) <=
+         resp::RequestFramer::kStrangerBulk;
+}
+
+/// For a login that cannot succeed: Redis has words of its own for each way to fail, and may close the connection.
+Task<> let_redis_refuse(ExclusiveCommand& command) {
+  Session& session = command.session;
+  const Status known = co_await session.worker.topology.known();
+  if (!known) co_return command.reply(resp::error(known.failure().reason));
+  const auto kind = session.state.admitted ? Channel::Kind::plain : Channel::Kind::stranger;
+  const ChannelPtr channel = new Channel(session.worker.topology, session.uplink.login(), kind);
+  const std::string frame = co_await command.ask(*channel);
+  command.reply(resp::is_error(frame) ? frame : resp::own_error("this form of login is not supported"));
+}
+
+Task<std::string> ask_as_stranger(Worker& worker, Doorman& doorman, std::string bytes) {
   const Status known = co_await worker.topology.known();
   if (!known) co_return resp::error(known.failure().reason);
-  static const std::string reset = resp::command({"RESET"});
   std::string frame;
   // A dead node of a cluster must not keep clients from the others.
   for (std::size_t tries = worker.topology.masters().size() + 1; tries > 0; --tries) {
-    const auto asked = worker.pool.stranger().ask(bytes, {.prefix = reset});
+    const auto asked = doorman.ask(bytes);
     frame = co_await asked.get();
-    if (!worker.topology.sharded() || !frame.substr(1).starts_with(errors::kUnavailable)) break;
+    if (!worker.topology.sharded() || !errors::is_unavailable_frame(frame)) break;
   }
   co_return frame;
 }
 
 /// Has the client's own connections follow a change of login. Returns Redis's reply.
 Task<std::string> tell_own_connections(Session& session, std::string_view bytes) {
-  const Future<std::string> frame(session.worker.loop);
-  broadcast(session.uplink.own(), bytes, copying_into(frame));
-  return frame.get();
+  const Future<std::string> asked(session.worker.loop);
+  broadcast(session.uplink.own(), bytes, copying_into(asked));
+  const std::string frame = co_await asked.get();
+  // Some nodes may have agreed, so these connections are fit neither for this client nor for the pool.
+  if (resp::is_error(frame) && session.worker.topology.sharded() && !frame.starts_with("-ERR SELECT")) {
+    session.state.pinned = true;
+    session.finish();
+  }
+  co_return frame;
 }
 
 bool outlasts_redis(const Config& config) {
@@ -59,7 +78,7 @@ std::optional<Hello> parse_hello(resp::Args args) {
   for (std::size_t at = 2; at < args.size(); at += 2) {
     if (is_word(args[at], "auth") && at + 2 < args.size()) {
       hello.credentials = Credentials{std::string(args[at + 1]), Secret(std::string(args[at + 2]))};
-      ++at;
+      if (args[++at].empty() || !fits_a_stranger(*hello.credentials)) return std::nullopt;
     } else if (is_word(args[at], "setname") && at + 1 < args.size() &&
                std::ranges::all_of(args[at + 1], [](char c) { return c >= '!' && c <= '~'; })) {
       hello.name = args[at + 1];
@@ -89,14 +108,14 @@ Task<std::string> change_login(Session& session, Login login, std::string bytes)
 Task<std::string> admit(Session& session, std::optional<Credentials> credentials) {
   Worker& worker = session.worker;
   const std::string command = credentials ? auth_command(*credentials) : resp::command({"PING"});
-  std::string verdict = co_await ask_as_stranger(worker, command);
+  Doorman& doorman = credentials ? worker.passwords : worker.anonymous;
+  std::string verdict = co_await ask_as_stranger(worker, doorman, command);
   if (credentials && credentials->username.empty()) credentials->username = "default";
 
   IdentityPtr identity;
-  if (resp::is_error(verdict) && resp::text_of(verdict).starts_with(errors::kUnavailable)) {
+  if (errors::is_unavailable_frame(verdict)) {
     if (outlasts_redis(worker.config())) identity = worker.crew.identities.find(credentials);
-  } else if (credentials ? !resp::is_error(verdict)
-                         : !errors::starts_with_any(verdict, {"-NOAUTH", "-DENIED", "-ERR max"})) {
+  } else if (credentials ? verdict == resp::kOk : lets_in(verdict)) {
     identity = worker.crew.identities.accept(credentials);
   } else if (errors::starts_with_any(verdict, {"-NOAUTH", "-WRONGPASS"})) {
     worker.crew.identities.refuse(credentials);
@@ -121,31 +140,22 @@ Task<std::string> admit(Session& session, std::optional<Credentials> credentials
 
 Task<> run_auth(ExclusiveCommand& command) {
   const resp::Args args = command.args;
-  if (!fits_a_stranger(args)) co_return command.reply(args.size() > 3 ? "-ERR syntax error\r\n" : kWrongPassword);
-  std::string refusal;
-  if (args.size() == 2 || (args.size() == 3 && !args[1].empty())) {
-    const Credentials credentials{std::string(args.size() == 3 ? args[1] : ""), Secret(std::string(args.back()))};
-    refusal = co_await admit(command.session, credentials);
-  } else {
-    refusal = co_await ask_as_stranger(command.session.worker, std::string(command.request.bytes));
-  }
+  const Credentials credentials{std::string(args.size() == 3 ? args[1] : ""), Secret(std::string(args.back()))};
+  const bool well_formed = args.size() == 2 || !credentials.username.empty();
+  if (!well_formed || !fits_a_stranger(credentials)) co_return co_await let_redis_refuse(command);
+  const std::string refusal = co_await admit(command.session, credentials);
   command.reply(refusal.empty() ? resp::kOk : refusal);
 }
 
 Task<> run_hello(ExclusiveCommand& command) {
   Session& session = command.session;
-  if (!fits_a_stranger(command.args)) co_return command.reply(kWrongPassword);
   const auto hello = parse_hello(command.args);
-  const bool nameless = hello && hello->credentials && hello->credentials->username.empty();
-  std::string refusal;
-  if (hello && !nameless && (hello->credentials || !session.state.admitted))
-    refusal = co_await admit(session, hello->credentials);
-  if (!hello || nameless || refusal.starts_with("-NOAUTH")) {
-    // It cannot succeed, and Redis has words of its own for each way to fail.
-    refusal = co_await ask_as_stranger(session.worker, std::string(command.request.bytes));
-    if (!resp::is_error(refusal)) refusal = resp::own_error("this form of HELLO is not understood");
+  if (!hello) co_return co_await let_redis_refuse(command);
+  if (hello->credentials || !session.state.admitted) {
+    const std::string refusal = co_await admit(session, hello->credentials);
+    if (refusal.starts_with("-NOAUTH")) co_return co_await let_redis_refuse(command);
+    if (!refusal.empty()) co_return command.reply(refusal);
   }
-  if (!refusal.empty()) co_return command.reply(refusal);
 
   Login login = session.uplink.login();
   login.protocol = hello->protocol.value_or(login.protocol);
@@ -155,8 +165,7 @@ Task<> run_hello(ExclusiveCommand& command) {
   std::string& last = session.worker.last_hello[login.protocol == 3 ? 1 : 0];
   if (!resp::is_error(frame)) {
     last = frame;
-  } else if (frame.substr(1).starts_with(errors::kUnavailable) && outlasts_redis(session.worker.config()) &&
-             !last.empty()) {
+  } else if (errors::is_unavailable_frame(frame) && outlasts_redis(session.worker.config()) && !last.empty()) {
     session.uplink.log_in(login);
     frame = last;
   }
@@ -171,9 +180,8 @@ Task<> run_select(ExclusiveCommand& command) {
   if (command.args.size() == 2) login.db = to_integer<int>(command.args[1]).value_or(login.db);
   const std::string frame = co_await change_login(session, login, std::string(command.request.bytes));
   const auto& routes = session.worker.routes().databases();
-  if (frame.substr(1).starts_with(errors::kUnavailable) && outlasts_redis(session.worker.config()) &&
-      command.args.size() == 2 && command.args[1] == std::to_string(login.db) &&
-      std::ranges::count(routes, login.db) > 0) {
+  if (errors::is_unavailable_frame(frame) && outlasts_redis(session.worker.config()) && command.args.size() == 2 &&
+      command.args[1] == std::to_string(login.db) && std::ranges::count(routes, login.db) > 0) {
     session.uplink.log_in(login);
     co_return command.reply(resp::kOk);
   }
@@ -186,7 +194,9 @@ Task<> run_reset(ExclusiveCommand& command) {
   session.replies.mute(0, 0);
   if (session.state.tunnel) {
     const auto passed = session.reset_tunnel();
+    session.set_blocked(true);
     co_await passed.get();
+    session.set_blocked(false);
   } else {
     // Redis has forgotten the subscriptions and the rest by the time that the client hears so.
     if (session.uplink.has_own()) co_await tell_own_connections(session, command.request.bytes);

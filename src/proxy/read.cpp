@@ -9,7 +9,11 @@ namespace drover {
 using Fallback = RouteConfig::Fallback;
 
 Read::Read(Session& session, Turn turn, const resp::Request& request, resp::Role role, std::string_view caching)
-    : session_(&session), turn_(turn), asked_(session.worker.loop.now()), role_(role) {
+    : session_(&session),
+      turn_(turn),
+      asked_(session.worker.loop.now()),
+      reloads_(session.worker.reloads()),
+      role_(role) {
   if (role != resp::Role::get || session.state.tracking)
     extra_ = std::make_unique<Extra>(Extra{request.keep(), std::string(caching)});
   if (many()) parts_.reserve(key_count());
@@ -19,12 +23,18 @@ Read::~Read() = default;
 
 void Read::add(const RoutePtr& route, std::string_view key, std::size_t hash, std::size_t place, NearEntry* entry) {
   parts_.push_back({route, {key.begin(), key.end()}, hash, static_cast<std::uint32_t>(place), false, entry});
+}
+
+void Read::open() {
+  open_ = true;
   RoutedReads& reads = session_->reads;
-  // The write that a `caller` route waits for may come on this very connection, so it must be able to pass.
-  if (!route->by_caller()) {
-    reads.opened(hash);
-  } else if (!is_linked()) {
-    reads.claimable_.push_back(*this);
+  for (const Part& part : parts_) {
+    // The write that a `caller` route waits for may come on this very connection, so it must be able to pass.
+    if (!part.route->by_caller()) {
+      reads.opened(part.hash);
+    } else if (!is_linked()) {
+      reads.claimable_.push_back(*this);
+    }
   }
 }
 
@@ -54,6 +64,7 @@ void Read::serve_near() {
   --session_->reads.near_;
   const Time now = session_->worker.loop.now();
   if (!std::ranges::all_of(parts_, [&](const Part& part) { return part.entry->live && now < part.entry->expires; })) {
+    open();
     return send_again(kFirstCheck);
   }
   std::vector<std::string_view> values;
@@ -66,6 +77,7 @@ void Read::serve_near() {
 }
 
 void Read::check(const resp::Request& request, const resp::Command& command, std::string_view prefix) {
+  open();
   session_->uplink.relay(request, command, {this, kFirstCheck}, prefix);
 }
 
@@ -77,7 +89,7 @@ void Read::send_again(Stage stage) {
 
 void Read::on_reply(std::uint64_t stage, std::string_view frame) {
   session_->uplink.landed();
-  if (stage == kRepeat) return assemble(resp::is_error(frame) ? extra_->first_reply : frame, true);
+  if (stage == kRepeat) return assemble(resp::is_error(frame) ? "" : frame);
   if (resp::is_error(frame)) return on_refused(frame);
   on_checked(frame);
 }
@@ -105,9 +117,17 @@ void Read::on_checked(std::string_view frame) {
     }
   }
   if (awaited_ == 0) return finish(frame);
-  if (!extra_) extra_ = std::make_unique<Extra>();
-  extra_->first_reply = frame;
+  hold(frame);
   if (impatient_) stop_waiting_for_callers();
+}
+
+void Read::hold(std::string_view first_reply) {
+  if (!extra_) extra_ = std::make_unique<Extra>();
+  if (!session_->has_room()) return finish({});
+  extra_->first_reply.append(first_reply);
+  session_->reads.held_bytes_ += first_reply.size();
+  if (is_linked()) ++session_->reads.awaiting_callers_;
+  if (is_linked()) session_->wake();
 }
 
 void Read::on_present(Part& part, std::string_view frame) {
@@ -119,6 +139,8 @@ void Read::on_present(Part& part, std::string_view frame) {
 
 void Read::offer(const Part& part, std::string_view frame) {
   if (part.route->config->near_cache == RouteConfig::Near::off || role_ == resp::Role::getex) return;
+  // The route may mean something else by now.
+  if (reloads_ != session_->worker.reloads()) return;
   session_->worker.near.offer(*part.route, part.hash, part.key(), session_->reads.reader(many()), frame, asked_);
 }
 
@@ -136,8 +158,7 @@ void Read::on_refused(std::string_view frame) {
     return finish(frame);
   }
   const auto nil = resp::nil(session_->uplink.login().protocol);
-  if (!extra_) extra_ = std::make_unique<Extra>();
-  extra_->first_reply = many() ? resp::array(std::vector(parts_.size(), nil)) : std::string(nil);
+  hold(many() ? resp::array(std::vector(parts_.size(), nil)) : std::string(nil));
   for (Part& part : parts_) {
     part.route->metrics->misses.add();
     wait_for(part, true);
@@ -200,35 +221,50 @@ void Read::stop_waiting_for_callers() {
 }
 
 void Read::conclude() {
-  // GETEX has yet to set the TTL, and Redis has yet to see a tracking client read the value.
-  const bool repeats = role_ == resp::Role::getex || session_->state.tracking;
-  if (repeats && !session_->closing() &&
-      std::ranges::any_of(parts_, [](const Part& part) { return part.loaded != nullptr; })) {
-    return send_again(kRepeat);
-  }
-  assemble(extra_->first_reply, false);
+  // GETEX has yet to set the TTL. A tracking client may have been told of changes while it waited, and Redis must
+  // see it read again.
+  const bool repeats = session_->state.tracking || (role_ == resp::Role::getex && parts_[0].loaded);
+  if (repeats && !session_->closing()) return send_again(kRepeat);
+  assemble({});
 }
 
-void Read::assemble(std::string_view reply, bool repeated) {
-  auto values = many() ? resp::elements(reply) : std::vector{reply};
-  std::string invalidations;
+void Read::assemble(std::string_view repeated) {
+  const auto split = [this](std::string_view frame) { return many() ? resp::elements(frame) : std::vector{frame}; };
+  const auto first = split(extra_->first_reply.view());
+  const auto again = repeated.empty() ? std::vector<std::string_view>{} : split(repeated);
+  auto values = again.empty() ? first : again;
+  // A routed key that has gone again still has its row.
   for (const Part& part : parts_) {
-    if (!part.loaded || !resp::is_nil(values[part.place])) continue;
-    values[part.place] = *part.loaded;
-    // Redis does not hold this value, so it will never say that it has changed.
-    if (repeated && session_->state.tracking && session_->uplink.login().protocol == 3) {
-      invalidations += ">2\r\n" + resp::bulk("invalidate") + resp::header('*', 1) + resp::bulk(part.key());
-    }
+    if ((!part.loaded && !loads(part)) || !resp::is_nil(values[part.place])) continue;
+    values[part.place] = part.loaded ? std::string_view(*part.loaded) : first[part.place];
   }
-  if (!many() && invalidations.empty()) return finish(values[0]);
-  finish((many() ? resp::array(values) : std::string(values[0])) + invalidations);
+  const std::string pushes = invalidations(again);
+  if (!many() && pushes.empty()) return finish(values[0]);
+  finish((many() ? resp::array(values) : std::string(values[0])) + pushes);
+}
+
+/// What Redis did not itself give a tracking client, it will never take back, so that is taken back at once.
+std::string Read::invalidations(const std::vector<std::string_view>& repeated) const {
+  if (!session_->state.tracking || session_->uplink.login().protocol != 3) return {};
+  if (repeated.empty()) return ">2\r\n$10\r\ninvalidate\r\n_\r\n";
+  std::string pushes;
+  for (const Part& part : parts_) {
+    if (!loads(part) || part.route->by_caller() || !resp::is_nil(repeated[part.place])) continue;
+    pushes += ">2\r\n$10\r\ninvalidate\r\n*1\r\n";
+    resp::append_bulk(pushes, part.key());
+  }
+  return pushes;
 }
 
 void Read::finish(std::string_view frame) {
   finished_ = true;
+  if (extra_ && !extra_->first_reply.empty()) {
+    session_->reads.held_bytes_ -= extra_->first_reply.size();
+    if (is_linked()) --session_->reads.awaiting_callers_;
+  }
   unlink();
   for (const Part& part : parts_) {
-    if (!part.route->by_caller()) session_->reads.closed(part.hash);
+    if (open_ && !part.route->by_caller()) session_->reads.closed(part.hash);
   }
   session_->reply(turn_, frame);
 }

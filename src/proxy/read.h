@@ -35,7 +35,7 @@ class Read final : public NearSink, public RoutedReads::Hook {
   struct Extra {
     resp::Request request;
     std::string caching;
-    std::string first_reply;
+    Buffer first_reply;
   };
 
   void on_reply(std::uint64_t stage, std::string_view frame) override;
@@ -46,6 +46,7 @@ class Read final : public NearSink, public RoutedReads::Hook {
   bool loads(const Part& part) const;
   void serve_near();
   void check(const resp::Request& request, const resp::Command& command, std::string_view prefix);
+  void open();
   void send_again(Stage stage);
   void on_checked(std::string_view frame);
   void on_refused(std::string_view frame);
@@ -56,16 +57,20 @@ class Read final : public NearSink, public RoutedReads::Hook {
   void on_claimed(const Part& part);
   void stop_waiting_for_callers();
   void conclude();
-  void assemble(std::string_view reply, bool repeated);
+  void hold(std::string_view first_reply);
+  void assemble(std::string_view repeated);
+  std::string invalidations(const std::vector<std::string_view>& repeated) const;
   void finish(std::string_view frame);
 
   SessionPtr session_;
   Turn turn_;
   Time asked_;
+  std::uint64_t reloads_;
   boost::container::small_vector<Part, 1> parts_;
   std::unique_ptr<Extra> extra_;
   std::uint32_t awaited_ = 0;  // flights, or vouchers
   resp::Role role_;
+  bool open_ = false;  // its keys are among those that later commands wait for
   bool impatient_ = false;
   bool finished_ = false;
 };

@@ -34,6 +34,10 @@ class RoutedReads {
     wrote_at_ = Time::max();
   }
 
+  std::size_t held_bytes() const { return held_bytes_; }
+  /// These do not count as in flight, or the write that they wait for might never be read.
+  std::size_t awaiting_callers() const { return awaiting_callers_; }
+
  private:
   friend class Read;
   using Hook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
@@ -51,7 +55,9 @@ class RoutedReads {
   Session& session_;
   boost::intrusive::list<Hook, boost::intrusive::constant_time_size<false>> claimable_;  // reads on `caller` routes
   Turn last_write_ = 0;
-  Time wrote_at_;  // by when that write had been answered; the maximum until that is seen
+  Time wrote_at_;               // by when that write had been answered; the maximum until that is seen
+  std::size_t held_bytes_ = 0;  // replies to first checks, kept while other keys load
+  std::uint32_t awaiting_callers_ = 0;
   std::uint32_t open_keys_ = 0;
   std::uint32_t near_ = 0;  // reads that wait for a voucher
 };

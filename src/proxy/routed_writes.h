@@ -28,15 +28,17 @@ class RoutedWrites {
                 std::size_t size) {
     return written.empty() ? Verdict::go : clear_some(written, position, input, size);
   }
-  const std::string& failure() const { return last_->error; }
+  const std::string& failure() const { return *last_->failure; }
 
  private:
   struct Revocation {
     std::uint64_t covers = 0;  // the input up to this position
+    std::uint64_t slow_until = 0;
     std::uint64_t reloads = 0;
     bool done = false;
     Time ended;
-    std::string error;
+    RevokeErrors errors;
+    const std::string* failure = nullptr;  // of the last request that failed
   };
 
   Verdict clear_some(const std::vector<RoutedKey>& written, std::uint64_t position, std::string_view input,

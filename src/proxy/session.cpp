@@ -31,7 +31,7 @@ std::size_t Session::on_input(std::string_view input) {
   std::size_t used = 0;
   stalled_ = false;
   while (used < input.size() && life_ <= Life::ended && !stalled_) {
-    stalled_ = busy_ || replies.undelivered() >= limits.in_flight;
+    stalled_ = busy_ || replies.undelivered() >= limits.in_flight + reads.awaiting_callers();
     if (stalled_) break;
     const auto rest = input.substr(used);
     const auto step = framer_.next(rest, {limits.request_size, limits.arguments, state.admitted}, request);
@@ -107,13 +107,24 @@ Future<Done> Session::reset_tunnel() {
 
 void Session::resume() {
   busy_ = false;
+  if (std::exchange(lost_link_, false)) on_lost();
   stream_.limit_reads(state.admitted ? UINT32_MAX : kStrangerRead);
   wake();
 }
 
 void Session::set_blocked(bool blocked) {
   blocked_ = blocked;
-  if (hung_up_) wake();
+  if (!hung_up_) return;
+  if (blocked) return wake();
+  // The command was answered after all, on a connection that is now half closed.
+  if (state.needs_own_connection()) finish();
+  uplink.drop_own();
+}
+
+/// The client's library restores what was lost when it reconnects. With no state, an error for the command will do.
+void Session::on_lost() {
+  if (state.needs_own_connection() || (hung_up_ && blocked_)) cut();
+  lost_link_ = busy_;
 }
 
 // What the client sent before it left is still carried out, as Redis would have.
@@ -154,7 +165,7 @@ void Session::close_over_limit(std::string_view limit) {
 void Session::at_end_of_turn() {
   if (stalled_ && !busy_ && life_ <= Life::ended) stream_.reoffer();
   if (!stalled_ && life_ <= Life::ended) stream_.pause(false);
-  if (hung_up_ && blocked_) life_ = std::max(life_, Life::cut);
+  if (hung_up_ && blocked_ && uplink.has_own()) uplink.own().hang_up();
   if (closing()) {
     uplink.drop_own();
   } else if (uplink.has_own() && uplink.idle() && !busy_ && !state.needs_own_connection()) {

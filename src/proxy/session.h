@@ -19,7 +19,16 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   void open(int fd, std::unique_ptr<TlsSession> tls);
   int fd() const { return stream_.fd(); }
   bool reads_through() const { return worker.config().listen[listener_].read_through; }
-  std::size_t buffered() const { return stream_.unread() + stream_.unwritten() + replies.parked_bytes(); }
+  std::size_t buffered() const {
+    return stream_.unread() + owed() + (state.transaction ? state.transaction->collected.size() : 0);
+  }
+  /// Closes the client if too much is held for it already.
+  bool has_room() {
+    worker.check_buffers();
+    if (owed() > (state.admitted ? worker.limits().client_buffer : kStrangerBuffer))
+      close_over_limit("limits.client_buffer");
+    return !closing();
+  }
 
   void reply(Turn turn, std::string_view frame) {
     if (!has_room()) [[unlikely]]
@@ -78,15 +87,10 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   void on_near(std::uint64_t turn, const NearEntry& entry, bool good) override { reads.on_near(turn, entry, good); }
   bool intercept(std::string_view frame) override;
   void on_bytes(std::string_view bytes) override;
-  void on_lost() override { cut(); }
+  void on_lost() override;
   void at_end_of_turn() override;
 
-  bool has_room() {
-    worker.check_buffers();
-    const std::size_t limit = state.admitted ? worker.limits().client_buffer : kStrangerBuffer;
-    if (stream_.unwritten() + replies.parked_bytes() > limit) close_over_limit("limits.client_buffer");
-    return !closing();
-  }
+  std::size_t owed() const { return stream_.unwritten() + replies.parked_bytes() + reads.held_bytes(); }
   void on_error_reply(std::string_view frame);
   void on_malformed(std::string_view error);
   bool is_done();
@@ -121,6 +125,7 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   bool busy_ = false;     // with an exclusive command, or with being let in
   bool blocked_ = false;
   bool hung_up_ = false;
+  bool lost_link_ = false;  // while busy
 };
 
 }  // namespace drover

@@ -56,8 +56,8 @@ Treatment treatment_in_transaction(const resp::Request& request, const resp::Com
   switch (command.role) {
     case Role::exec:
     case Role::discard:
-    case Role::quit:
-    case Role::reset: return Treatment::ends;
+    case Role::quit: return Treatment::ends;
+    case Role::reset: return request.args.size() == 1 ? Treatment::ends : Treatment::queues;
     case Role::multi:
     case Role::watch: return Treatment::misplaced;
     case Role::tunnel:
@@ -110,8 +110,8 @@ std::string collect(Transaction& transaction, const resp::Request& request, cons
   return "+QUEUED\r\n";
 }
 
-void doom(Transaction& transaction, std::string_view error) {
-  transaction.doom = resp::error(fmt::format("EXECABORT Transaction discarded because of: {}", resp::text_of(error)));
+std::string discarded_because(std::string_view error) {
+  return resp::error(fmt::format("EXECABORT Transaction discarded because of: {}", resp::text_of(error)));
 }
 
 Task<> run_multi(ExclusiveCommand& command) {

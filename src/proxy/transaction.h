@@ -21,7 +21,7 @@ void note_queued(ClientState& state, const resp::Request& request, const resp::C
 /// For a cluster: keeps the command for `EXEC`, and returns its reply.
 std::string collect(Transaction& transaction, const resp::Request& request, const resp::Command& command,
                     std::size_t max_size);
-/// Has `EXEC` discard the transaction because of this error.
-void doom(Transaction& transaction, std::string_view error);
+/// The reply to an `EXEC` that meets this error frame.
+std::string discarded_because(std::string_view error);
 
 }  // namespace drover

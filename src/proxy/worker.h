@@ -7,6 +7,7 @@
 #include "cache/flights.h"
 #include "cache/near_cache.h"
 #include "cache/stale_watch.h"
+#include "redis/doorman.h"
 
 namespace drover {
 
@@ -73,6 +74,9 @@ class Worker {
   Loop loop;
   Topology topology;
   Pool pool{topology};
+  // Two, so that on a server without RESET one client's AUTH cannot answer for another that has sent none.
+  Doorman passwords{topology};
+  Doorman anonymous{topology};
   NearCache near;
   std::optional<StaleWatch> stale;
   resp::Request request;                  // the one being dispatched, by whichever client

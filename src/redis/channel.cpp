@@ -60,6 +60,13 @@ bool Channel::idle() const {
   return leaving_.empty() && std::ranges::all_of(links_, [](const auto& link) { return !link || link->idle(); });
 }
 
+void Channel::hang_up() {
+  for (const auto& link : links_) {
+    if (link && !link->idle()) link->hang_up();
+    if (link && link->is_tunnel()) link->close("the client has left");
+  }
+}
+
 void Channel::close() {
   closed_ = true;
   observer_ = nullptr;
@@ -109,7 +116,8 @@ std::string Channel::check_greeting(std::size_t step, std::string_view frame) {
 std::string Channel::check_hello(std::string_view frame) {
   if (resp::is_error(frame)) {
     const auto error = resp::text_of(frame);
-    if (!errors::starts_with_any(error, {"WRONGPASS", "NOAUTH"})) return std::string(frame);
+    if (!errors::starts_with_any(error, {"WRONGPASS", "NOAUTH"}))
+      return resp::error(fmt::format("{}: {}", errors::kUnavailable, error));
     if (!login_.is_drover) return resp::error(errors::kLoginRefused);
     return resp::own_error("Redis refuses Drover's own credentials");
   }

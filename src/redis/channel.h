@@ -74,6 +74,8 @@ class Channel final : public boost::intrusive_ref_counter<Channel, boost::thread
   }
   Link& link(NodeId node) { return node < links_.size() && links_[node] ? *links_[node] : add_link(node); }
   bool idle() const;
+  /// Tells Redis that the client has left, on each link where a command waits.
+  void hang_up();
   /// Ends every link, for good.
   void close();
 

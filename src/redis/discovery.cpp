@@ -105,7 +105,8 @@ Task<Result<Layout>> Discovery::inspect(Address address) {
   const auto asked_hello = connection->ask({"HELLO"});
   const Reply hello = co_await asked_hello.get();
   if (hello.failed()) {
-    if (sharded() || hello.text.starts_with(errors::kUnavailable)) co_return Failed{hello.text};
+    if (sharded() || hello.text.starts_with(errors::kUnavailable))
+      co_return Failed{fmt::format("{} ({})", hello.text, address.text())};
     // Clients with credentials of their own can still be relayed.
     static log::Throttle throttle;
     throttle.warn("Redis refuses Drover's own login, so routes cannot work: {}", printable(hello.text));

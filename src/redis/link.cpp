@@ -1,5 +1,6 @@
 #include "redis/link.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -127,18 +128,28 @@ void Link::on_frame(std::string_view frame) {
 
 void Link::on_written() {
   // A full socket that takes more shows that Redis is reading a large request.
-  if (stream_.unwritten() > 0) silent_ticks_ = 0;
+  if (stream_.unwritten() > 0) {
+    silent_ticks_ = 0;
+  } else if (hanging_up_ && ready()) {
+    ::shutdown(stream_.fd(), SHUT_WR);
+  }
+}
+
+void Link::hang_up() {
+  hanging_up_ = true;
+  patient_ = 0;
+  on_written();
 }
 
 void Link::on_end(std::string_view reason) {
   if (!ready()) {
     node_->failed(std::string(reason), Clock::now());
-  } else if (!awaited_.empty()) {
+  } else if (!awaited_.empty() && !hanging_up_) {
     static log::Throttle throttle;
     throttle.warn("lost a connection to Redis at {}: {}", printable(node_->address().text()), reason);
     metrics().redis_failures.add();
   }
-  owner_->on_doubt();
+  if (!hanging_up_) owner_->on_doubt();
   close(reason);
 }
 
@@ -166,7 +177,7 @@ void Link::shut(const std::string& error) {
   counted_.reset();
   ticker_.cancel();
   framer_ = {};
-  discarding_ = tunnel_ = false;
+  discarding_ = tunnel_ = hanging_up_ = false;
   silent_ticks_ = 0;
   fail_awaited(error);
   if (was_working && owner_ != nullptr) owner_->on_lost();
@@ -195,7 +206,9 @@ void Link::tick() {
   const bool counts = state_ == State::greeting || (ready() && patient_ == 0);
   const int ticks = counts ? silent_ticks_ + 1 : 0;
   const Millis silence = tick_period() * ticks;
-  if (silence > owner_->settings().timeout) return time_out("it did not answer within redis.timeout");
+  // Another link may have waited out the timeout already.
+  const bool given_up = ready() && ticks > 1 && node_->silent(Clock::now());
+  if (silence > owner_->settings().timeout || given_up) return time_out("it did not answer within redis.timeout");
   if (silence >= kSuspiciousSilence) owner_->on_doubt();
   tick_later();
   silent_ticks_ = ticks;

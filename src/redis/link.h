@@ -65,6 +65,8 @@ class Link final : public std::enable_shared_from_this<Link>, Stream::Handler {
   /// From now on bytes pass both ways unframed.
   void tunnel(std::string_view bytes);
 
+  /// Closes the sending half once everything is written: Redis then answers what it can, and drops the rest.
+  void hang_up();
   /// Fails what is unanswered. The link may be used again.
   void close(std::string_view reason);
   /// Closes for good, without a word to the owner.
@@ -72,6 +74,7 @@ class Link final : public std::enable_shared_from_this<Link>, Stream::Handler {
 
   bool ready() const { return state_ == State::ready; }
   std::size_t backlog() const { return held_.size() + stream_.unwritten(); }
+  bool is_tunnel() const { return tunnel_; }
   bool idle() const { return awaited_.empty(); }
   /// The server's id for this connection, if the greeting held a `HELLO`.
   std::int64_t remote_id() const { return remote_id_; }
@@ -113,6 +116,7 @@ class Link final : public std::enable_shared_from_this<Link>, Stream::Handler {
   int silent_ticks_ = 0;  // ticks rather than time, so that a pause of this process is not blamed on Redis
   bool discarding_ = false;
   bool tunnel_ = false;
+  bool hanging_up_ = false;
   bool refusal_posted_ = false;
 };
 

@@ -19,8 +19,6 @@ class Pool {
   ChannelPtr shared(const Login& login, Lane lane = Lane::commands);
   /// The shared channel of Drover's own login.
   ChannelPtr own(int db) { return shared(Login::drover(db)); }
-  /// Where Redis is asked whether it accepts a login.
-  Channel& stranger() { return *stranger_; }
 
   ChannelPtr borrow(const Login& login);
   /// `channel` has nothing in flight, and no state beyond its login.
@@ -38,7 +36,6 @@ class Pool {
   void sweep();
 
   Topology& topology_;
-  ChannelPtr stranger_{new Channel(topology_, {}, Channel::Kind::stranger)};
   std::map<Login, Group> groups_;
   Timer sweeper_{topology_.loop()};
   std::size_t sweep_at_ = 1024;  // groups; a client can make a new one with each command

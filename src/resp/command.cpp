@@ -7,19 +7,8 @@
 namespace drover::resp {
 namespace {
 
-std::int64_t begin_of(const KeySpec& spec, Args args) {
-  if (spec.keyword.empty()) return spec.index;
+void add_keys(const KeySpec& spec, std::int64_t begin, Args args, Keys& keys) {
   const std::int64_t count = std::ssize(args);
-  const std::int64_t step = spec.index > 0 ? 1 : -1;
-  for (std::int64_t at = spec.index > 0 ? spec.index : count + spec.index; at > 0 && at < count; at += step) {
-    if (is_word(args[static_cast<std::size_t>(at)], spec.keyword)) return at + 1;
-  }
-  return count;
-}
-
-void add_keys(const KeySpec& spec, Args args, Keys& keys) {
-  const std::int64_t count = std::ssize(args);
-  const std::int64_t begin = begin_of(spec, args);
   const std::int64_t first = begin + spec.first;
   std::int64_t last = begin + spec.last;
   if (spec.count_at >= 0) {
@@ -31,6 +20,18 @@ void add_keys(const KeySpec& spec, Args args, Keys& keys) {
   }
   for (std::int64_t at = first; at <= last && at < count; at += spec.step) {
     keys.push_back({args[static_cast<std::size_t>(at)], spec.changed});
+  }
+}
+
+void add_keys(const KeySpec& spec, Args args, Keys& keys) {
+  if (spec.keyword.empty()) return add_keys(spec, spec.index, args, keys);
+  const std::int64_t count = std::ssize(args);
+  const std::int64_t step = spec.index > 0 ? 1 : -1;
+  for (std::int64_t at = spec.index > 0 ? spec.index : count + spec.index; at > 0 && at < count; at += step) {
+    if (!is_word(args[static_cast<std::size_t>(at)], spec.keyword)) continue;
+    add_keys(spec, at + 1, args, keys);
+    // An option with one key may be repeated, and Redis then takes the last.
+    if (spec.last != 0 || spec.count_at >= 0) return;
   }
 }
 
@@ -59,7 +60,8 @@ bool Command::only_extends_life(Args args) const {
     case Change::ttl_relative: return args.size() > 2 && to_integer(args[2]).value_or(0) > 0;
     case Change::ttl_absolute: return args.size() > 2 && lies_ahead(args[0], args[2]);
     case Change::ttl_option:
-      return args.size() < 4 || !(is_word(args[2], "exat") || is_word(args[2], "pxat")) || lies_ahead(args[2], args[3]);
+      if (args.size() != 4) return args.size() < 4;
+      return !(is_word(args[2], "exat") || is_word(args[2], "pxat")) || lies_ahead(args[2], args[3]);
     default: return false;
   }
 }

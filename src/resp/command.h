@@ -90,7 +90,7 @@ struct Command {
   Change change = Change::keys;
   bool known = false;  // to the server
   bool writes = false;
-  bool blocks = false;
+  bool blocks = false;  // or may take any time
   bool blocks_by_option = false;
   bool hides_keys = false;  // any argument may be a key
   std::vector<KeySpec> key_specs;

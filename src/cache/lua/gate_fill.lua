@@ -1,4 +1,4 @@
--- Ends a lease, storing its outcome if nothing has revoked it.
+-- Ends a lease, storing its outcome if nothing has revoked it. For a settling value, returns the rest of its window.
 -- KEYS: gate, and the key unless this only releases. ARGV: token, outcome (release, value, absent, gone, failed or
 -- retry), its life in ms, the token to record with it, whether this is a refresh, whether to note a digest, value.
 local name, key = KEYS[1], KEYS[2]
@@ -37,5 +37,9 @@ if outcome ~= 'value' then
   return refused(write_hold(name, gate, outcome, ARGV[4], life)) and release('unstored') or 'stored'
 end
 if refused(redis.pcall('SET', key, ARGV[7], 'PX', string.format('%d', life))) then return release('unstored') end
-if ARGV[6] == '1' and not settling then gate.note, gate.note_life = 'filled ' .. redis.sha1hex(ARGV[7]), life end
+if settling then
+  write_hold(name, gate, 'settling', redis.sha1hex(ARGV[7]), gate.note_life + 1000)
+  return gate.note_life
+end
+if ARGV[6] == '1' then gate.note, gate.note_life = 'filled ' .. redis.sha1hex(ARGV[7]), life end
 return release('stored')
