@@ -13,14 +13,16 @@ namespace drover {
 /// An open `MULTI`. On one server its commands go to the client's own connection as they come. On a cluster they are
 /// collected, since the node is not known until a key is, and they may have to be sent again to another.
 struct Transaction {
-  struct Select {
+  /// A queued command whose success Drover must follow.
+  struct Effect {
     std::size_t place;
-    int db;
+    std::optional<int> db;  // SELECT; otherwise CLIENT SETNAME
+    std::string name;
   };
 
   std::size_t commands = 0;
   std::vector<RoutedKey> written;
-  std::vector<Select> selects;
+  std::vector<Effect> effects;
   bool swaps_databases = false;
 
   Buffer collected;

@@ -155,7 +155,7 @@ std::size_t Session::within_transaction(const Upcoming& next) {
     case Treatment::queues: break;
   }
   if (!uplink.admits(request, command)) return 0;
-  writes_.collect(request, command, transaction.written, !transaction.selects.empty());
+  writes_.collect(request, command, transaction.written, !transaction.effects.empty());
   note_queued(state, request, command);
   if (!worker.topology.sharded()) return relay_plainly(next);
   return answer(next, collect(transaction, request, command, worker.limits().request_size));

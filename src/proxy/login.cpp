@@ -36,11 +36,11 @@ Task<std::string> ask_as_stranger(Worker& worker, Doorman& doorman, std::string 
   const Status known = co_await worker.topology.known();
   if (!known) co_return resp::error(known.failure().reason);
   std::string frame;
-  // A dead node of a cluster must not keep clients from the others.
+  // Neither a dead node of a cluster nor a connection that Redis has just closed must keep a client out.
   for (std::size_t tries = worker.topology.masters().size() + 1; tries > 0; --tries) {
     const auto asked = doorman.ask(bytes);
     frame = co_await asked.get();
-    if (!worker.topology.sharded() || !errors::is_unavailable_frame(frame)) break;
+    if (!errors::is_unavailable_frame(frame)) break;
   }
   co_return frame;
 }

@@ -41,13 +41,15 @@ Task<std::string> exec_on_cluster(ExclusiveCommand& command, Transaction& transa
   co_return is_redirect(frame) ? aborted : frame;
 }
 
-void follow_selects(Session& session, const Transaction& transaction, std::string_view reply) {
+void follow_effects(Session& session, const Transaction& transaction, std::string_view reply) {
   const auto results = resp::elements(reply);
-  Login login = session.uplink.login();
-  for (const auto& [place, db] : transaction.selects) {
-    if (place < results.size() && !resp::is_error(results[place])) login.db = db;
+  for (const auto& [place, db, name] : transaction.effects) {
+    if (place >= results.size() || resp::is_error(results[place])) continue;
+    Login login = session.uplink.login();
+    login.db = db.value_or(login.db);
+    session.uplink.log_in(login);
+    if (!db) session.uplink.set_name(name);
   }
-  session.uplink.log_in(login);
 }
 
 }  // namespace
@@ -77,7 +79,10 @@ std::string misplaced(const resp::Request& request) {
 void note_queued(ClientState& state, const resp::Request& request, const resp::Command& command) {
   Transaction& transaction = *state.transaction;
   if (command.role == Role::select && request.args.size() == 2) {
-    transaction.selects.push_back({transaction.commands, to_integer<int>(request.args[1]).value_or(0)});
+    transaction.effects.push_back({transaction.commands, to_integer<int>(request.args[1]).value_or(0)});
+  }
+  if (command.role == Role::client && is_word(request.args[1], "setname") && request.args.size() == 3) {
+    transaction.effects.push_back({transaction.commands, std::nullopt, std::string(request.args[2])});
   }
   if (command.role == Role::client || command.role == Role::stateful) state.pinned = true;
   if (command.role == Role::client && is_word(request.args[1], "tracking")) state.tracking = true;
@@ -151,7 +156,7 @@ Task<> run_exec(ExclusiveCommand& command) {
     if (transaction->swaps_databases) co_await forget_near_entries(session.worker);
     command.reply(frame);
     session.state.watch.reset();
-    if (!transaction->selects.empty()) follow_selects(session, *transaction, frame);
+    if (!transaction->effects.empty()) follow_effects(session, *transaction, frame);
   }
 }
 

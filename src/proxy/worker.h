@@ -8,6 +8,7 @@
 #include "cache/near_cache.h"
 #include "cache/stale_watch.h"
 #include "redis/doorman.h"
+#include "resp/encode.h"
 
 namespace drover {
 
@@ -74,9 +75,8 @@ class Worker {
   Loop loop;
   Topology topology;
   Pool pool{topology};
-  // Two, so that on a server without RESET one client's AUTH cannot answer for another that has sent none.
   Doorman passwords{topology};
-  Doorman anonymous{topology};
+  Doorman anonymous{topology, resp::command({"RESET"})};  // RESET makes Redis treat the connection as new
   NearCache near;
   std::optional<StaleWatch> stale;
   resp::Request request;                  // the one being dispatched, by whichever client

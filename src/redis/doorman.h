@@ -9,10 +9,15 @@
 
 namespace drover {
 
-/// Asks Redis what it would say to a new connection, on one that is reset before each question.
+/// Asks Redis whether it lets someone in, on a connection that serves nothing else.
+///
+/// It asks one question at a time: from 7.2, Redis sends no reply to a failed AUTH while it owes another, and it
+/// closes a connection that has not authenticated once it owes about a kilobyte.
 class Doorman {
  public:
-  explicit Doorman(Topology& topology) : channel_(new Channel(topology, {}, Channel::Kind::stranger)) {}
+  /// `prefix` is a command to send before each question.
+  explicit Doorman(Topology& topology, std::string prefix = {})
+      : channel_(new Channel(topology, {}, Channel::Kind::stranger)), prefix_(std::move(prefix)) {}
 
   /// The reply to `bytes`, sent after this call. Equal questions that wait together are asked once.
   Future<std::string> ask(const std::string& bytes);
@@ -20,12 +25,13 @@ class Doorman {
  private:
   using Questions = std::map<std::string, std::vector<Future<std::string>>>;
 
-  void send_more();
+  void ask_next();
 
   ChannelPtr channel_;
+  std::string prefix_;
   Questions waiting_;
   std::deque<Questions::iterator> order_;
-  std::size_t in_flight_ = 0;
+  bool asking_ = false;
 };
 
 }  // namespace drover
