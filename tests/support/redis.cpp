@@ -42,6 +42,11 @@ std::string setting(const char* name, const std::string& usual) {
 
 std::string redis_url(std::uint16_t port) { return fmt::format("redis://127.0.0.1:{}", port); }
 
+std::string tls_config(std::uint16_t port, const Certificates& own) {
+  return fmt::format("tls-port {}\ntls-cert-file {}\ntls-key-file {}\ntls-ca-cert-file {}\ntls-auth-clients no\n", port,
+                     own.cert_file(), own.key_file(), own.ca_file());
+}
+
 Redis::Redis(Flags flags, const std::string& config) : flags_(std::move(flags)), port_(free_port()) {
   folder_.write("redis.conf",
                 fmt::format("port {}\nbind 127.0.0.1\ndir {}\n{}", port_, folder_.path().string(), config));

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "support/certificates.h"
 #include "support/client.h"
 #include "support/process.h"
 
@@ -17,6 +18,8 @@ using Flags = std::vector<std::string>;
 /// The environment variable `name`, or else `usual`.
 std::string setting(const char* name, const std::string& usual);
 std::string redis_url(std::uint16_t port);
+/// Lines of a Redis configuration that add a TLS port, where clients need no certificate.
+std::string tls_config(std::uint16_t port, const Certificates& own);
 
 /// A Redis server on loopback that saves nothing. `REDIS_SERVER` names another program than `redis-server`.
 class Redis {

@@ -135,7 +135,12 @@ TEST_CASE("a filter that is evicted in part denies nothing wrongly, and is built
   auto evictor = fleet.redis().client();
   for (std::size_t i = 0; i < own_keys.size(); i += 2) evictor.call("DEL", own_keys[i].text);
   CHECK(count_of(fleet[0].client().call(on_items("MGET", 0, 200)), "row") == 200);
-  fleet[0].wait_for_metric("bloom_builds_total", 2);
+  int absent = 1000;
+  until("misses lead to a rebuild", [&] {
+    fleet[0].client().call(on_items("MGET", absent, absent + 10));
+    absent += 10;
+    return fleet.origin.calls("/ids") > 1;
+  });
 }
 
 TEST_CASE("a build that fails half way is never used") {

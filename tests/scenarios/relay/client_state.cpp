@@ -17,34 +17,26 @@ TEST_CASE("one client's state never touches another") {
   Fleet fleet;
   auto bystander = fleet[0].client();
   std::vector<Client> others;
-  for (const auto& request : {"BLPOP queue 0",
-                              "SUBSCRIBE news",
-                              "MULTI",
-                              "WATCH n",
-                              "SELECT 3",
-                              "HELLO 3",
-                              "MONITOR",
-                              "CLIENT REPLY SKIP",
-                              "CLIENT REPLY OFF",
-                              "UNSUBSCRIBE a b",
-                              "REPLCONF ACK 0",
-                              "WAIT 1 0",
-                              "CLIENT TRACKING ON",
-                              "CLIENT SETNAME other",
-                              "XREAD BLOCK 0 STREAMS log $",
-                              "RESET",
-                              "QUIT",
-                              "",
-                              "*0",
-                              "*-1",
-                              "*1\r\n$999999999999"}) {
+  const auto check_after = [&](const std::string& request) {
     CAPTURE(request);
     auto& other = others.emplace_back(fleet[0].client());
     other.call("PING");
-    other.write(std::string(request) + "\r\n");
+    other.write(request + "\r\n");
     other.readable(20ms);
-    CHECK(bystander.pipeline({{"INCR", "n"}, {"GET", "none"}, {"CLIENT", "GETNAME"}}).raw ==
-          ":" + std::to_string(others.size()) + "\r\n$-1\r\n$-1\r\n");
+    // Once on a shared connection, and once on a borrowed one.
+    const auto replies = bystander.pipeline(
+        {{"GET", "none"}, {"WATCH", "k"}, {"MULTI"}, {"INCR", "n"}, {"CLIENT", "GETNAME"}, {"EXEC"}});
+    CHECK(replies[0].raw + replies[5].raw == "$-1\r\n*2\r\n:" + std::to_string(others.size()) + "\r\n$-1\r\n");
+    CHECK(bystander.call("GET", "n") == std::to_string(others.size()));
+  };
+  // clang-format off
+  for (const std::string command : {
+      "BLPOP queue 0", "XREAD BLOCK 0 STREAMS log $", "WAIT 1 0", "SUBSCRIBE news", "UNSUBSCRIBE a b", "MONITOR",
+      "MULTI", "WATCH n", "SELECT 3", "HELLO 3", "RESET", "QUIT", "REPLCONF ACK 0", "CLIENT REPLY SKIP",
+      "CLIENT REPLY OFF", "CLIENT TRACKING ON", "CLIENT SETNAME other", "", "*0", "*-1", "*1\r\n$999999999999"}) {
+    // clang-format on
+    check_after(command);
+    check_after("MULTI\r\n" + command + "\r\nEXEC");
   }
 }
 

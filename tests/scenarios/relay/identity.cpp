@@ -36,8 +36,7 @@ std::string identity_yaml(const Certificates& own) {
 /// A Redis that also has a TLS port.
 struct TlsRedis {
   TlsRedis(const Certificates& own, const std::string& needs_certificate)
-      : redis({"--tls-port", std::to_string(port), "--tls-cert-file", own.cert_file(), "--tls-key-file", own.key_file(),
-               "--tls-ca-cert-file", own.ca_file(), "--tls-auth-clients", needs_certificate}) {}
+      : redis({"--tls-auth-clients", needs_certificate}, tls_config(port, own)) {}
 
   Setup with(const std::string& tls) const {
     return {.top = {{"redis", "{url: 'rediss://" + loopback(port) + "', tls: {" + tls + "}}"}}};
@@ -60,6 +59,15 @@ TEST_CASE("each client's commands run as that client") {
   CHECK(app.call("AUTH", "other", "wrong") == Error{"WRONGPASS"});
   CHECK(app.pipeline({{"ACL", "WHOAMI"}, {"AUTH", "own-secret"}, {"ACL", "WHOAMI"}}).show() == "[app, OK, default]");
   CHECK(app.pipeline({{"RESET"}, {"ACL", "WHOAMI"}})[1] == Error{"NOAUTH"});
+}
+
+TEST_CASE("an AUTH inside a transaction lends its identity to no other client") {
+  Guarded guarded;
+  auto promoted = guarded.as("other");
+  auto bystander = guarded.as("other");
+  promoted.pipeline({{"MULTI"}, {"AUTH", "own-secret"}, {"EXEC"}, {"PING"}});
+  CHECK(bystander.pipeline({{"ACL", "WHOAMI"}, {"WATCH", "other:1"}, {"ACL", "WHOAMI"}}).show() ==
+        "[other, OK, other]");
 }
 
 TEST_CASE("a client that has not authenticated gets Redis's own refusals") {

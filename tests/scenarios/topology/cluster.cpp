@@ -254,26 +254,9 @@ TEST_CASE("a dead shard fails only its own keys, and a frozen one is replaced un
 TEST_CASE("cluster nodes are reached over TLS, by the host names that they announce") {
   const Certificates own("DNS:localhost");
   const auto port = free_port();
-  const Redis node({"--tls-port",
-                    std::to_string(port),
-                    "--tls-cert-file",
-                    own.cert_file(),
-                    "--tls-key-file",
-                    own.key_file(),
-                    "--tls-ca-cert-file",
-                    own.ca_file(),
-                    "--tls-auth-clients",
-                    "no",
-                    "--tls-cluster",
-                    "yes",
-                    "--cluster-enabled",
-                    "yes",
-                    "--cluster-port",
-                    std::to_string(free_port()),
-                    "--cluster-announce-hostname",
-                    "localhost",
-                    "--cluster-preferred-endpoint-type",
-                    "hostname"});
+  const Redis node({"--tls-cluster", "yes", "--cluster-enabled", "yes", "--cluster-port", std::to_string(free_port()),
+                    "--cluster-announce-hostname", "localhost", "--cluster-preferred-endpoint-type", "hostname"},
+                   tls_config(port, own));
   node.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383);
   Fleet fleet{1,
               {.top = {{"redis", "{cluster: ['rediss://localhost:" + std::to_string(port) +

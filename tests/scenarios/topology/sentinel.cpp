@@ -1,4 +1,5 @@
 #include "scenarios/scenario.h"
+#include "support/certificates.h"
 #include "support/workload.h"
 
 namespace drover::test {
@@ -12,6 +13,18 @@ TEST_CASE("the master is found through any Sentinel that answers, with the Senti
   wait_for_value(sentinel.master(), "item:1", "row");
   sentinel.watcher.kill();
   CHECK(fleet[0].call("INCR", "n") == 1);
+}
+
+TEST_CASE("a Sentinel is reached over TLS, though its master is not") {
+  const Certificates own;
+  const Redis master;
+  const auto port = free_port();
+  const Redis watcher({"--sentinel"}, tls_config(port, own));
+  watcher.call("SENTINEL", "MONITOR", "main", "127.0.0.1", master.port(), 1);
+  const auto nodes = "['rediss://" + loopback(port) + "'], tls: {ca_file: " + own.ca_file() + "}";
+  Fleet fleet{1, {.top = {{"redis", "{sentinel: {master: main, nodes: " + nodes + "}}"}}}};
+  CHECK(fleet[0].call("SET", "k", "v") == "OK");
+  CHECK(master.call("GET", "k") == "v");
 }
 
 TEST_CASE("a server that a Sentinel names wrongly is not taken for the master") {
