@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <csignal>
 #include <optional>
 
 #include "base/buffer.h"
@@ -72,6 +73,8 @@ const std::string kBig(70'000, 'v');
 /// It lasts as long as the process, as the server must.
 struct Stage {
   Stage() {
+    // libFuzzer's alarm would interrupt a client's read. Each wait here has a limit of its own.
+    std::signal(SIGALRM, SIG_IGN);
     origin.set("/1", "one");
     origin.set("/2", "two");
     origin.set("/big", kBig);
