@@ -97,14 +97,14 @@ bool send_cancel(PGconn* connection, Time deadline) {
   const auto sent = std::make_shared<std::promise<void>>();
   const std::shared_ptr<PGcancel> cancel(PQgetCancel(connection), PQfreeCancel);
   const auto returned = sent->get_future();
-  return spawn([sent, cancel] {
-           std::array<char, 256> error{};
-           ++under_way;
-           PQcancel(cancel.get(), error.data(), error.size());
-           --under_way;
-           sent->set_value();
-         }) &&
-         returned.wait_until(deadline) == std::future_status::ready;
+  const bool started = spawn([sent, cancel] {
+    std::array<char, 256> error{};
+    ++under_way;
+    PQcancel(cancel.get(), error.data(), error.size());
+    --under_way;
+    sent->set_value();
+  });
+  return started && returned.wait_until(deadline) == std::future_status::ready;
 }
 
 }  // namespace
@@ -159,9 +159,8 @@ Trouble PostgresLink::await_result(const Patience& patience) {
     if (unsent < 0) return lost();
     if (patience.wait(PQsocket(get()), unsent > 0 ? POLLIN | POLLOUT : POLLIN) == 0) return timed_out();
     // The first read only fills the buffer that libpq has. Then it learns the row's length, and makes room.
-    if (reads > 0 && !guard && (received += bytes_ready(PQsocket(get()))) > kSmallRow) {
-      guard.emplace(PQsocket(get()), longest_row(config_));
-    }
+    if (reads > 0 && !guard) received += bytes_ready(PQsocket(get()));
+    if (received > kSmallRow && !guard) guard.emplace(PQsocket(get()), longest_row(config_));
     const bool alive = PQconsumeInput(get()) != 0;
     if (guard && guard->tripped()) return Fault{Cause::oversized, too_large(config_.max_value_size)};
     if (!alive) return lost();

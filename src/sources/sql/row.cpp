@@ -66,7 +66,9 @@ Status append_json(std::string& out, const Row& row) {
   out += '{';
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     if (i > 0) out += ',';
-    if (!append_text(out, row.names[i]) || !append_json(out += ':', row.cells[i])) {
+    const bool named = append_text(out, row.names[i]);
+    out += ':';
+    if (!named || !append_json(out, row.cells[i])) {
       return Failed{"column " + printable(row.names[i]) + " holds text that is not UTF-8; select it as binary"};
     }
   }
