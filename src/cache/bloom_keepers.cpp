@@ -14,8 +14,6 @@ constexpr Millis kLookEvery = 5s;
 constexpr Millis kUpkeep = 3 * kLookEvery;
 constexpr std::size_t kMostIds = 200'000'000;
 
-std::string ms(Millis span) { return std::to_string(span.count()); }
-
 }  // namespace
 
 class BloomKeepers::Keeper {

@@ -19,8 +19,6 @@ constexpr Millis kLongestRetry = 5s;
 constexpr Millis kAbandonedFor = 1min;
 constexpr std::string_view kTrackNext = "*3\r\n$6\r\nCLIENT\r\n$7\r\nCACHING\r\n$3\r\nYES\r\n";
 
-std::string ms(Millis span) { return std::to_string(span.count()); }
-
 /// `HOST/PID/`, so that `drover explain` can say who holds a lease.
 const std::string& holder() {
   static const std::string name = [] {

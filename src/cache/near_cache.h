@@ -15,7 +15,7 @@ class NearCache final : Channel::Observer {
   void configure(const Config& config);
   void clear() { store_.clear(); }
 
-  /// Counts the read, and gives the entry if Redis has served this reader the key. It still needs its voucher.
+  /// The entry, if Redis has served this reader the key. It still needs its voucher.
   NearEntry* find(std::size_t hash, std::string_view key, NearEntry::Reader reader) {
     if (epoch_ != topology_.epoch()) [[unlikely]]
       follow_topology();

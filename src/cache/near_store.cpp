@@ -37,24 +37,34 @@ NearEntry* NearStore::peek(std::size_t hash, std::string_view key) const {
 }
 
 NearEntry* NearStore::read(std::size_t hash, std::string_view key, Time now) {
+  NearEntry* entry = peek(hash, key);
+  if (entry != nullptr && now < entry->expires) {
+    if (entry->reads < Sketch::kMost) ++entry->reads;
+    return entry;
+  }
+  if (entry != nullptr) expire(*entry);
+  if (sketch_) sketch_->prefetch(hash);
+  return nullptr;
+}
+
+/// A key that stayed hot gets back in at its next read.
+void NearStore::expire(NearEntry& entry) {
+  for (unsigned read = 0; read < std::min<unsigned>(entry.reads, kReadsToEnter); ++read) sketch_->count(entry.hash);
+  remove(entry);
+}
+
+NearEntry* NearStore::admit(std::size_t hash, std::string_view key, std::size_t size, Time now, Time expires) {
   if (!sketch_) [[unlikely]] {
     sketch_.emplace(std::min(budget_ / 16, kLongestWindow));
     budget_ -= std::min(budget_, sketch_->bytes());
   }
-  sketch_->count(hash);
-  NearEntry* entry = peek(hash, key);
-  if (entry == nullptr || now < entry->expires) return entry;
-  remove(*entry);
-  return nullptr;
-}
-
-NearEntry* NearStore::admit(std::size_t hash, std::string_view key, std::size_t size, Time now, Time expires) {
-  const unsigned reads = sketch_ ? sketch_->estimate(hash) : 0;
+  const unsigned reads = sketch_->count(hash);
   const std::size_t needed = cost(key.size() + size);
   if (reads < kReadsToEnter || needed > budget_ / kLargestShare || entries_.contains(hash)) return nullptr;
   while (used_ + needed > budget_) {
     NearEntry& victim = queue_.front();
-    if (now < victim.expires && sketch_->estimate(victim.hash) >= reads) {
+    if (now < victim.expires && victim.reads + sketch_->estimate(victim.hash) >= reads) {
+      victim.reads /= 2;
       queue_.splice(queue_.end(), queue_, queue_.begin());
       return nullptr;
     }
@@ -89,7 +99,7 @@ void NearStore::invalidate(std::size_t hash) {
 }
 
 bool NearStore::age(Time now) {
-  while (!queue_.empty() && queue_.front().expires <= now) remove(queue_.front());
+  while (!queue_.empty() && queue_.front().expires <= now) expire(queue_.front());
   if (sketch_) sketch_->halve();
   return !queue_.empty();
 }

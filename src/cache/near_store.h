@@ -36,6 +36,7 @@ struct NearEntry : boost::intrusive_ref_counter<NearEntry, boost::thread_unsafe_
   bool live = true;
   bool filled = false;
   bool served = false;
+  std::uint8_t reads = 0;  // counted here rather than in the sketch, which spares each hit a cache miss
   std::array<Reader, 6> readers{};
   Time expires;
   Voucher* voucher = nullptr;
@@ -52,10 +53,11 @@ class NearStore {
   explicit NearStore(std::size_t budget) : budget_(budget) {}
   ~NearStore() { clear(); }
 
-  /// Counts the read. The entry may be one that is not filled yet.
+  /// The entry may be one that is not filled yet.
   NearEntry* read(std::size_t hash, std::string_view key, Time now);
   NearEntry* peek(std::size_t hash, std::string_view key) const;
-  /// A new entry with no value yet, if the key deserves one of about `size` bytes.
+  /// Counts a read that found no entry. Gives a new one, with no value yet, if the key deserves one of about `size`
+  /// bytes.
   NearEntry* admit(std::size_t hash, std::string_view key, std::size_t size, Time now, Time expires);
   void fill(NearEntry& entry, std::string_view frame);
   void invalidate(std::size_t hash);
@@ -66,6 +68,7 @@ class NearStore {
  private:
   static std::size_t cost(std::size_t bytes);
   void remove(NearEntry& entry);
+  void expire(NearEntry& entry);
   void charge(std::int64_t bytes);
 
   std::size_t budget_;

@@ -16,8 +16,7 @@ struct Votes {
 
 void extend(const std::vector<std::unique_ptr<Connection>>& masters, std::string_view name, std::string_view token,
             Millis life) {
-  const std::string ms = std::to_string(life.count());
-  for (const auto& master : masters) master->ask({"EVAL", lua::redlock_extend.text, "1", name, token, ms});
+  for (const auto& master : masters) master->ask({"EVAL", lua::redlock_extend.text, "1", name, token, ms(life)});
 }
 
 }  // namespace
@@ -38,8 +37,8 @@ Task<Redlock::Verdict> Redlock::acquire(std::string name, std::string token) {
   const Time latest = Clock::now() + life_ * 2 / 3 - life_ / 100 - 2ms;
   const std::size_t majority = masters_.size() / 2 + 1;
   const auto votes = std::make_shared<Votes>(loop_);
-  const std::string ms = std::to_string(life_.count());
-  const std::array<std::string_view, 6> set{"SET", name, token, "NX", "PX", ms};
+  const std::string life = ms(life_);
+  const std::array<std::string_view, 6> set{"SET", name, token, "NX", "PX", life};
   for (const auto& master : masters_) {
     master->send(set, calling([votes](std::string_view frame) {
                    ++(resp::is_error(frame) ? votes->failed : resp::is_nil(frame) ? votes->denied : votes->granted);

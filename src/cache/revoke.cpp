@@ -49,10 +49,9 @@ class Revocation final : public ReplySink {
   void send(std::size_t index, Step step) {
     const auto& [route, key] = keys_[index];
     const std::string gate = gate_name(route->key_prefix, key);
-    const std::string command =
-        step == kDeleting
-            ? resp::command({"DEL", gate})
-            : resp::command({"SET", gate, "written", "PX", std::to_string(route->config->settle.count())});
+    const std::string command = step == kDeleting
+                                    ? resp::command({"DEL", gate})
+                                    : resp::command({"SET", gate, "written", "PX", ms(route->config->settle)});
     ++awaited_;
     channel(route->config->db).send(command, {this, index * kSteps + step}, {.slot = slot_of(key)});
   }

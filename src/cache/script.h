@@ -7,6 +7,9 @@
 
 namespace drover {
 
+/// A span as the scripts take it.
+inline std::string ms(Millis span) { return std::to_string(span.count()); }
+
 struct Script {
   using Words = std::initializer_list<std::string_view>;
 

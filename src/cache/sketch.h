@@ -10,6 +10,8 @@ namespace drover {
 /// intervals. A key's counters share a cache line.
 class Sketch {
  public:
+  static constexpr unsigned kMost = 15;
+
   /// Remembers about `window` reads, in two bytes for each.
   explicit Sketch(std::size_t window);
 
@@ -17,12 +19,13 @@ class Sketch {
   /// Counts a read, and returns the new estimate.
   unsigned count(std::size_t hash);
   unsigned estimate(std::size_t hash) const;
+  /// Brings the key's counters into the processor's cache, for a count that is to come.
+  void prefetch(std::size_t hash) const { __builtin_prefetch(&lines_[line_of(hash)]); }
   void forget(std::size_t hash);
   void halve();
 
  private:
   static constexpr unsigned kRows = 4;
-  static constexpr unsigned kMost = 15;
   struct alignas(64) Line {
     std::array<std::uint64_t, 8> words{};
   };

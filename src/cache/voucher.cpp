@@ -12,19 +12,21 @@ constexpr std::string_view kMaster = "\r\nrole\r\n$6\r\nmaster\r\n";
 
 bool Voucher::is_recent(Time since) {
   const auto age = loop_.now() - vouched_;
-  if (age > kLocalBound / 2 && sent_.empty()) loop_.defer(*this);
+  if (age > kLocalBound / 2 && !sent_) loop_.defer(*this);
   return age < kLocalBound && vouched_ > since;
 }
 
 void Voucher::at_end_of_turn() {
-  sent_.push(loop_.now());
+  if (sent_) return;
+  sent_ = loop_.now();
   const std::size_t count = std::exchange(unsent_, 0);
   if (channel_.topology().node(node_)) return channel_.send_to(node_, kHello, {this, count});
   loop_.post([this, count] { on_reply(count, "-retired\r\n"); });
 }
 
 void Voucher::on_reply(std::uint64_t count, std::string_view frame) {
-  const Time sent = sent_.pop();
+  const Time sent = *std::exchange(sent_, std::nullopt);
+  if (unsent_ > 0) loop_.defer(*this);
   if (frame.find(kMaster) == std::string_view::npos) {
     distrust_();
   } else {

@@ -16,7 +16,7 @@ class NearSink : public ReplySink {
 
 /// Vouches for the near hits on one tracking connection. Redis queues an invalidation before it acknowledges a write,
 /// so once a command sent after a read arrived has been answered, every write finished before that read has been seen.
-/// One command a turn serves all of that turn's hits.
+/// One command is in flight at a time, and serves all the hits that came before it.
 class Voucher final : public ReplySink, Deferred {
  public:
   /// `distrust` must drop every entry of this connection.
@@ -46,8 +46,8 @@ class Voucher final : public ReplySink, Deferred {
   Channel::NodeId node_;
   std::function<void()> distrust_;
   Ring<Hit> hits_;
-  std::size_t unsent_ = 0;  // the last of `hits_`, for which no command has been sent
-  Ring<Time> sent_;         // the turns in which the unanswered commands were
+  std::size_t unsent_ = 0;    // the last of `hits_`, for which no command has been sent
+  std::optional<Time> sent_;  // the turn in which the unanswered command was
   Time vouched_;
 };
 

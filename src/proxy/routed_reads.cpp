@@ -17,13 +17,15 @@ bool RoutedReads::start(const resp::Request& request, const resp::Command& comma
   const int db = session_.uplink.login().db;
 
   boost::intrusive_ptr<Read> read;
+  bool all_near = command.role != Role::getex;
   const std::size_t key_count = command.role == Role::mget ? args.size() - 1 : 1;
   for (std::size_t place = 0; place < key_count; ++place) {
     const std::string_view key = args[place + 1];
     const RoutePtr* route = routes.match_read(db, key);
     if (route == nullptr) continue;
     const std::size_t hash = key_hash(db, key);
-    NearEntry* entry = command.role == Role::getex ? nullptr : find_near(*route, key, hash, command.role == Role::mget);
+    NearEntry* entry = all_near ? find_near(*route, key, hash, command.role == Role::mget) : nullptr;
+    all_near = entry != nullptr;
     if (entry != nullptr && command.role == Role::get) {
       const Turn turn = session_.replies.reserve();
       ++near_;

@@ -3,11 +3,10 @@ add_library(test_module MODULE module.cpp)
 target_compile_options(test_module PRIVATE -fno-sanitize=all)
 target_link_options(test_module PRIVATE -fno-sanitize=all)
 
-# Each program drives the real binary. Scenarios spend their time waiting, so they are compiled unoptimised.
+# Each program drives the real binary.
 foreach(folder history topology cache relay sidecar ../clients)
   cmake_path(GET folder FILENAME name)
   drover_tests(${name}_scenarios ${folder} test_support)
-  target_compile_options(test_${name}_scenarios PRIVATE -O0 -U_FORTIFY_SOURCE)
   set_tests_properties(${name}_scenarios PROPERTIES TIMEOUT 900)
 endforeach()
 add_dependencies(test_cache_scenarios test_module)
