@@ -94,7 +94,10 @@ TEST_CASE("while Redis is down, only those whom it had let read a route are serv
   redis.kill();
   CHECK(other.call("GET", "item:1").error());
   CHECK(nobody.call("GET", "item:1").error());
-  CHECK(nobody.pipeline({{"AUTH", "app", "guess"}, {"GET", "item:1"}})[1].error());
+  nobody.write(encode({"AUTH", "app", "guess"}) + encode({"GET", "item:1"}) + encode({"QUIT"}));
+  const auto transcript = nobody.read_to_end();
+  CHECK(transcript.starts_with("-ERR drover:"));
+  CHECK(transcript != Containing{"classified"});
   CHECK(fleet.origin.calls("/items/1") == 0);
   CHECK(app.call("GET", "item:1") == "classified");
 }

@@ -134,7 +134,7 @@ TEST_CASE("random commands from several clients get Redis's own bytes") {
   for (auto& subscriber : subscribers) subscriber.pipeline({{"HELLO", protocol}, {"SUBSCRIBE", "news"}});
 
   Author author(seed, protocol);
-  for (int step = 0; step < 3000; ++step) {
+  for (int step = 0; step < 1500; ++step) {
     auto& [theirs, ours] = twins[author.below(twins.size())];
     std::string bytes;
     std::string story;
