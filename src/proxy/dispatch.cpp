@@ -10,7 +10,7 @@ using resp::Role;
 using Verdict = RoutedWrites::Verdict;
 
 std::size_t Session::dispatch(const Upcoming& next) {
-  if (!state.admitted) [[unlikely]]
+  if (!state.admitted && !slips_in()) [[unlikely]]
     return from_stranger(next);
   if (state.tunnel) [[unlikely]]
     return through_tunnel(next);
@@ -132,6 +132,16 @@ std::size_t Session::from_stranger(const Upcoming& next) {
   if (!refusal_.empty()) return answer(next, std::exchange(refusal_, {}));
   knock();
   return 0;
+}
+
+/// Redis decides when a client connects, so one answer serves everyone who was connected before it was asked.
+bool Session::slips_in() {
+  if (worker.open_door.asked <= stranger_since) return false;
+  uplink.log_in({worker.open_door.identity});
+  state.admitted = true;
+  refusal_.clear();
+  stream_.limit_reads(UINT32_MAX);
+  return true;
 }
 
 void Session::knock() {

@@ -108,6 +108,7 @@ Task<std::string> change_login(Session& session, Login login, std::string bytes)
 Task<std::string> admit(Session& session, std::optional<Credentials> credentials) {
   Worker& worker = session.worker;
   const std::string command = credentials ? auth_command(*credentials) : resp::command({"PING"});
+  const Time asked_at = worker.loop.now();
   Doorman& doorman = credentials ? worker.passwords : worker.anonymous;
   std::string verdict = co_await ask_as_stranger(worker, doorman, command);
   if (credentials && credentials->username.empty()) credentials->username = "default";
@@ -117,6 +118,7 @@ Task<std::string> admit(Session& session, std::optional<Credentials> credentials
     if (outlasts_redis(worker.config())) identity = worker.crew.identities.find(credentials);
   } else if (credentials ? verdict == resp::kOk : lets_in(verdict)) {
     identity = worker.crew.identities.accept(credentials);
+    if (!credentials) worker.open_door = {std::max(asked_at, worker.open_door.asked), identity};
   } else if (errors::starts_with_any(verdict, {"-NOAUTH", "-WRONGPASS"})) {
     worker.crew.identities.refuse(credentials);
   }
@@ -206,6 +208,7 @@ Task<> run_reset(ExclusiveCommand& command) {
   session.uplink.log_in({});
   session.uplink.set_name({});
   session.state = ClientState{.library = std::move(session.state.library)};
+  session.stranger_since = Clock::now();
 }
 
 }  // namespace drover

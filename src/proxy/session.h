@@ -59,6 +59,7 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   Worker& worker;
   const std::int64_t id;
   const Time opened;
+  Time stranger_since = opened;
   ClientState state;
   Uplink uplink{worker.pool, *this};
   ReplyQueue<Stream> replies{stream_};
@@ -107,6 +108,7 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   std::size_t through_tunnel(const Upcoming& next);
   std::size_t answer(const Upcoming& next, std::string_view frame);
   Recipient recipient_for(std::vector<RoutedKey> written);
+  bool slips_in();
   void knock();
   static Task<> await_admission(SessionPtr self);
 

@@ -77,6 +77,10 @@ class Worker {
   Pool pool{topology};
   Doorman passwords{topology};
   Doorman anonymous{topology, resp::command({"RESET"})};  // RESET makes Redis treat the connection as new
+  struct {
+    Time asked;
+    IdentityPtr identity;
+  } open_door;  // when Redis last let a connection in without AUTH
   NearCache near;
   std::optional<StaleWatch> stale;
   resp::Request request;                  // the one being dispatched, by whichever client
