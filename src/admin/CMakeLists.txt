@@ -1,1 +1,1 @@
-drover_library(admin PUBLIC drover_telemetry)
+drover_library(admin PUBLIC drover_net)

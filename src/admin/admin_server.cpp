@@ -2,21 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
-#include <list>
-#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "telemetry/log.h"
+#include "net/sockets.h"
 #include "telemetry/metrics.h"
 
 namespace drover {
@@ -24,14 +22,13 @@ namespace {
 
 namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using asio::ip::tcp;
 using boost::system::error_code;
+using Socket = asio::generic::stream_protocol::socket;
 using Request = http::request<http::empty_body>;
 using Response = http::response<http::string_body>;
 
 constexpr std::size_t kLargestRequest = 8 * kKiB;
 constexpr auto kLongestExchange = 5s;
-constexpr auto kAcceptPause = 100ms;
 
 Response text(http::status status, std::string body) {
   Response response{status, 11, std::move(body)};
@@ -48,7 +45,7 @@ Response probe(bool holds, std::string_view state) {
 
 /// One request and its response. Its pending operations own it.
 struct Exchange {
-  explicit Exchange(tcp::socket accepted) : socket(std::move(accepted)), deadline(socket.get_executor()) {
+  explicit Exchange(Socket accepted) : socket(std::move(accepted)), deadline(socket.get_executor()) {
     parser.header_limit(kLargestRequest);
   }
   void close() {
@@ -56,16 +53,11 @@ struct Exchange {
     std::ignore = socket.close(ignored);
   }
 
-  tcp::socket socket;
+  Socket socket;
   asio::steady_timer deadline;
   boost::beast::flat_buffer buffer{kLargestRequest};
   http::request_parser<http::empty_body> parser;
   Response response;
-};
-
-struct Listener {
-  tcp::acceptor acceptor;
-  asio::steady_timer pause{acceptor.get_executor()};
 };
 
 }  // namespace
@@ -74,58 +66,26 @@ class AdminServer::Service : public std::enable_shared_from_this<Service> {
  public:
   Service(std::function<bool()> live, std::function<bool()> ready) : live_(std::move(live)), ready_(std::move(ready)) {}
 
-  /// Throws `system_error`.
-  void bind(asio::io_context& context, const Address& address) {
-    std::set<tcp::endpoint> endpoints;
-    for (const auto& entry :
-         tcp::resolver{context}.resolve(address.host, std::to_string(address.port), tcp::resolver::passive)) {
-      endpoints.insert(entry.endpoint());
-    }
-    error_code absent;
-    for (const auto& endpoint : endpoints) {
-      try {
-        listeners_.push_back({tcp::acceptor{context, endpoint}});
-      } catch (const boost::system::system_error& error) {
-        // `localhost` names ::1 even where IPv6 is off.
-        absent = error.code();
-        if (absent.value() != EADDRNOTAVAIL && absent.value() != EAFNOSUPPORT) throw;
-      }
-    }
-    if (listeners_.empty()) throw boost::system::system_error{absent};
-  }
-
-  void start() {
-    for (auto& listener : listeners_) accept(listener);
+  Status listen(Loop& loop, const Address& address) {
+    auto listener = Listener::open(loop, address, [this, &loop](int fd) {
+      Socket socket{loop.io(), Socket::protocol_type{AF_UNSPEC, 0}, fd};
+      if (!stopped_) read(admit(std::move(socket)));
+    });
+    if (!listener) return Failed{"admin: " + listener.failure().reason};
+    listener_ = std::move(*listener);
+    return Done{};
   }
 
   void stop() {
     stopped_ = true;
-    listeners_.clear();
+    listener_.reset();
     for (const auto& entry : exchanges_) {
       if (const auto exchange = entry.lock()) exchange->close();
     }
   }
 
  private:
-  void accept(Listener& listener) {
-    listener.acceptor.async_accept([self = shared_from_this(), &listener](error_code error, tcp::socket socket) {
-      if (self->stopped_) return;
-      if (error) return self->pause(listener, error);
-      self->read(self->admit(std::move(socket)));
-      self->accept(listener);
-    });
-  }
-
-  /// With no descriptor to spare the connection stays queued, so accepting again at once would spin.
-  void pause(Listener& listener, error_code error) {
-    accept_failures_.warn("admin: cannot accept a connection: {}", error.message());
-    listener.pause.expires_after(kAcceptPause);
-    listener.pause.async_wait([self = shared_from_this(), &listener](error_code) {
-      if (!self->stopped_) self->accept(listener);
-    });
-  }
-
-  std::shared_ptr<Exchange> admit(tcp::socket socket) {
+  std::shared_ptr<Exchange> admit(Socket socket) {
     std::erase_if(exchanges_, [](const auto& entry) { return entry.expired(); });
     if (exchanges_.size() == kMaxConnections) {
       exchanges_.front().lock()->close();
@@ -170,21 +130,15 @@ class AdminServer::Service : public std::enable_shared_from_this<Service> {
 
   std::function<bool()> live_;
   std::function<bool()> ready_;
-  std::list<Listener> listeners_;
+  std::unique_ptr<Listener> listener_;
   std::vector<std::weak_ptr<Exchange>> exchanges_;  // oldest first
-  log::Throttle accept_failures_;
   bool stopped_ = false;
 };
 
-Result<std::unique_ptr<AdminServer>> AdminServer::open(asio::io_context& context, const Address& address,
-                                                       std::function<bool()> live, std::function<bool()> ready) {
+Result<std::unique_ptr<AdminServer>> AdminServer::open(Loop& loop, const Address& address, std::function<bool()> live,
+                                                       std::function<bool()> ready) {
   auto service = std::make_shared<Service>(std::move(live), std::move(ready));
-  try {
-    service->bind(context, address);
-  } catch (const boost::system::system_error& error) {
-    return Failed{fmt::format("admin: cannot listen on {}: {}", address.text(), error.code().message())};
-  }
-  service->start();
+  if (const auto status = service->listen(loop, address); !status) return status.failure();
   return std::make_unique<AdminServer>(std::move(service));
 }
 

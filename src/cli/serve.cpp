@@ -38,7 +38,7 @@ class Lifecycle {
   Status start(const std::shared_ptr<const Config>& config) {
     if (config->admin) {
       auto admin = AdminServer::open(
-          loop_.io(), *config->admin, [this] { return server_->responsive(5s); }, [this] { return !stopping_; });
+          loop_, *config->admin, [this] { return server_->responsive(5s); }, [this] { return !stopping_; });
       if (!admin) return admin.failure();
       admin_ = std::move(*admin);
     }

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "admin/admin_server.h"
+#include "net/loop.h"
 #include "support/catch.h"
 #include "support/process.h"
 #include "telemetry/metrics.h"
@@ -115,11 +116,11 @@ TEST_CASE("the manual lists every metric") {
 }
 
 TEST_CASE("every query of the dashboard plots something on a real Prometheus") {
-  boost::asio::io_context context;
+  Loop loop;
   const auto port = test::free_port();
-  const auto admin = AdminServer::open(context, {"127.0.0.1", port}, [] { return true; }, [] { return true; });
+  const auto admin = AdminServer::open(loop, {"127.0.0.1", port}, [] { return true; }, [] { return true; });
   REQUIRE(admin);
-  const std::jthread server{serve_under_traffic, std::ref(context)};
+  const std::jthread server{serve_under_traffic, std::ref(loop.io())};
   const Prometheus prometheus{port};
   test::until(
       "Prometheus has seen traffic", [&] { return prometheus.plots("rate(drover_hits_total[10m]) > 0"); }, 120s);
