@@ -2,11 +2,12 @@
 --   written | filled DIGEST | unwritten | HOLD TOKEN HOLD_SLACK NOTE_SLACK NOTE
 -- Each part ends when the gate's TTL has run down to its slack, so no clock is needed.
 
-local function read_gate(name)
+-- The holder of a lease does not need its `hold_life`, and most often is spared asking for the TTL.
+local function read_gate(name, as_holder)
   local text = redis.call('GET', name)
   if not text then return {empty = true, hold_life = 0, note = '', note_life = 0} end
-  local ttl = redis.call('PTTL', name)
   local hold, token, hold_slack, note_slack, note = string.match(text, '^(%l+) (%S+) (%d+) (%d+) (.*)$')
+  local ttl = as_holder and note == '' and 0 or redis.call('PTTL', name)
   if not hold then return {hold_life = 0, note = text, note_life = ttl} end
   return {hold = hold, token = token, hold_life = ttl - hold_slack, note = note, note_life = ttl - note_slack}
 end

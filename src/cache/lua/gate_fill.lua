@@ -4,7 +4,7 @@
 local name, key = KEYS[1], KEYS[2]
 local outcome, life, refresh = ARGV[2], tonumber(ARGV[3]), ARGV[5] == '1'
 
-local gate = read_gate(name)
+local gate = read_gate(name, true)
 if gate.hold ~= 'lease' or gate.token ~= ARGV[1] then return 'refused' end
 
 local function release(verdict)
@@ -15,10 +15,12 @@ local function release(verdict)
 end
 if outcome == 'release' then return release('refused') end
 
-local present = redis.pcall('GET', key)
-if refresh and gate.note_life > 0 then
+-- A refresh replaces the value that it was started for. Anything else needs the key absent, as SET NX sees for itself.
+local replacing = refresh and gate.note_life > 0
+if replacing then
+  local present = redis.pcall('GET', key)
   if type(present) ~= 'string' or gate.note ~= 'filled ' .. redis.sha1hex(present) then return release('refused') end
-elseif present then
+elseif outcome ~= 'value' and redis.call('EXISTS', key) == 1 then
   return release('refused')
 end
 
@@ -33,10 +35,11 @@ if outcome ~= 'failed' and outcome ~= 'retry' then
 end
 
 if outcome ~= 'value' then
-  if present and outcome ~= 'retry' then redis.call('DEL', key) end
+  if replacing and outcome ~= 'retry' then redis.call('DEL', key) end
   return refused(write_hold(name, gate, outcome, ARGV[4], life)) and release('unstored') or 'stored'
 end
-if refused(redis.pcall('SET', key, ARGV[7], 'PX', string.format('%d', life))) then return release('unstored') end
+local set = redis.pcall('SET', key, ARGV[7], 'PX', string.format('%d', life), replacing and 'XX' or 'NX')
+if not set or refused(set) then return release(set and 'unstored' or 'refused') end
 if settling then
   write_hold(name, gate, 'settling', redis.sha1hex(ARGV[7]), gate.note_life + 1000)
   return gate.note_life
