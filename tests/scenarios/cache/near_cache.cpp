@@ -97,6 +97,10 @@ TEST_CASE("an entry ends with its key, however that goes") {
   SECTION("FLUSHDB") { hot.redis.call("FLUSHDB", "ASYNC"); }
   SECTION("RENAME") { hot.redis.call("RENAME", "item:1", "other"); }
   SECTION("SWAPDB, of which Redis tells nobody") { hot.drover.call("SWAPDB", 0, 1); }
+  SECTION("SWAPDB in a transaction") { hot.drover.client().pipeline({{"MULTI"}, {"SWAPDB", 0, 1}, {"EXEC"}}); }
+  SECTION("SWAPDB from a client whose replies Drover cannot count") {
+    hot.drover.client().pipeline({{"MULTI"}, {"CLIENT", "REPLY", "ON"}, {"EXEC"}, {"SWAPDB", 0, 1}});
+  }
   SECTION("while the connection is lost") {
     hot.redis.client().pipeline({{"CLIENT", "KILL", "TYPE", "normal"}, {"DEL", "item:1"}});
     CHECK(hot.reader.call("GET", "item:1") != "old");

@@ -157,6 +157,9 @@ TEST_CASE("every kind of write forgets that the row was missing") {
       {{"MULTI"}, {"DEL", "item:1"}, {"EXEC"}},
       {{"WATCH", "other"}, {"MULTI"}, {"DEL", "item:1"}, {"EXEC"}},
       {{"CLIENT", "TRACKING", "ON"}, {"DEL", "item:1"}},
+      {{"MULTI"}, {"CLIENT", "REPLY", "ON"}, {"EXEC"}, {"DEL", "item:1"}},
+      {{"SELECT", 1}, {"MULTI"}, {"CLIENT", "REPLY", "ON"}, {"EXEC"}, {"SELECT", 0}, {"DEL", "item:1"}},
+      {{"SELECT", 1}, {"MULTI"}, {"SELECT", 0}, {"DEL", "item:1"}, {"EXEC"}},
   };
   for (const auto& commands : writes) {
     CAPTURE(commands);

@@ -90,7 +90,9 @@ TEST_CASE("a client that has not authenticated gets Redis's own refusals") {
                                       {"HELLO", 3, "AUTH", "app", "wrong"},
                                       {"CLIENT", "KILL", "ID", 1},
                                       {"GET", "item:1"}};
-  CHECK(guarded.fleet[0].client().pipeline(commands).show() == Client(guarded.redis.port()).pipeline(commands).show());
+  auto ours = guarded.fleet[0].client();
+  Client theirs(guarded.redis.port());
+  for (const auto& command : commands) CHECK(ours.call(command).raw == theirs.call(command).raw);
   CHECK(guarded.fleet.origin.calls() == 0);
 }
 
@@ -103,6 +105,22 @@ TEST_CASE("Redis verifies every AUTH, also of a password that it once accepted")
   CHECK(later.call("AUTH", "app", "app-secret") == Error{"WRONGPASS"});
   CHECK(later.call("GET", "item:1") == Error{"NOAUTH"});
   CHECK(earlier.call("GET", "item:1") == "classified");
+}
+
+// From 7.2, Redis leaves out its reply to a failed AUTH that is behind other replies.
+TEST_CASE("logins that arrive together each get their own verdict") {
+  Guarded guarded;
+  std::vector<Client> clients;
+  while (clients.size() < 40) clients.emplace_back(guarded.fleet[0].client()).call("PING");
+  guarded.redis.freeze();
+  for (std::size_t i = 0; i < clients.size(); ++i) clients[i].send("AUTH", "app", i % 2 == 0 ? "app-secret" : "wrong");
+  clients.back().readable(kMoment);
+  guarded.redis.thaw();
+  for (std::size_t i = 0; i < clients.size(); ++i) {
+    CAPTURE(i);
+    CHECK(clients[i].read().show() == Containing{i % 2 == 0 ? "OK" : "-WRONGPASS"});
+    CHECK(clients[i].call("GET", "item:1").show() == Containing{i % 2 == 0 ? "classified" : "-NOAUTH"});
+  }
 }
 
 TEST_CASE("a new client needs a password as soon as Redis does") {
