@@ -21,6 +21,7 @@ thread_local const Loop* current = nullptr;
 struct Loop::Asio {
   asio::io_context io{1};
   asio::posix::stream_descriptor sockets{io, ::epoll_create1(EPOLL_CLOEXEC)};
+  asio::steady_timer brief{io};
 };
 
 Loop::Loop() : asio_(std::make_unique<Asio>()), scratch_(std::make_unique_for_overwrite<char[]>(kScratchSize)) {
@@ -51,6 +52,18 @@ void Loop::enqueue(Deferred& work) {
   if (in_turn_ || std::exchange(turn_posted_, true)) return;
   post([this] {
     turn_posted_ = false;
+    turn(false);
+  });
+}
+
+void Loop::defer_briefly(Deferred& work) {
+  if (!work.is_linked()) lingering_.push_back(work);
+  if (std::exchange(lingering_timed_, true)) return;
+  asio_->brief.expires_after(1ms);
+  asio_->brief.async_wait([this](const boost::system::error_code& error) {
+    if (error) return;
+    lingering_timed_ = false;
+    deferred_.splice(deferred_.end(), lingering_);
     turn(false);
   });
 }

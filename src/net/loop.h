@@ -76,6 +76,9 @@ class Loop {
     if (!work.is_linked()) enqueue(work);
   }
 
+  /// Runs `work` within about a millisecond, unless it is unlinked first.
+  void defer_briefly(Deferred& work);
+
   /// When the current turn began; between turns, the present.
   Time now() const { return in_turn_ ? turn_began_ : Clock::now(); }
   /// Room for one read, valid until the next.
@@ -88,6 +91,7 @@ class Loop {
 
  private:
   struct Asio;
+  using Queue = boost::intrusive::list<Deferred, boost::intrusive::constant_time_size<false>>;
   static constexpr std::size_t kScratchSize = std::size_t{256} * 1024;
 
   void enqueue(Deferred& work);
@@ -97,10 +101,12 @@ class Loop {
   std::unique_ptr<Asio> asio_;
   std::unique_ptr<char[]> scratch_;
   std::vector<Watcher*> watchers_;  // by descriptor
-  boost::intrusive::list<Deferred, boost::intrusive::constant_time_size<false>> deferred_;
+  Queue deferred_;
+  Queue lingering_;
   Time turn_began_;
   bool in_turn_ = false;
   bool turn_posted_ = false;
+  bool lingering_timed_ = false;
 };
 
 /// Calls a function once, unless it is started again, cancelled or destroyed first.

@@ -23,6 +23,7 @@ void Stream::close() {
   tls_ = nullptr;
   loop_.close(std::exchange(fd_, -1));
   unlink();
+  overdue_.unlink();
   interest_ = 0;
   writable_ = false;
   output_.clear();
@@ -120,8 +121,13 @@ void Stream::reoffer() {
 }
 
 void Stream::begin_output() {
-  output_.room(usual_output_);
+  if (output_.empty()) output_.room(usual_output_);
   loop_.defer(*this);
+}
+
+void Stream::at_end_of_turn() {
+  if (unwritten() < kLarge && handler_.has_more_soon()) return loop_.defer_briefly(overdue_);
+  flush();
 }
 
 void Stream::write_large(std::string_view bytes) {
@@ -163,6 +169,7 @@ std::size_t Stream::send(std::string_view bytes) {
 }
 
 void Stream::flush() {
+  overdue_.unlink();
   const std::size_t before = unwritten();
   while (!backlog_.empty()) {
     const std::size_t sent = send(backlog_.front().view());

@@ -25,6 +25,8 @@ class Stream final : Loop::Watcher, Deferred {
     /// The peer has stopped sending while reading is paused.
     virtual void on_hangup() {}
     virtual void on_written() {}
+    /// Whether output is worth holding back for a moment, to leave in one write with what is about to follow.
+    virtual bool has_more_soon() const { return false; }
 
    protected:
     ~Handler() = default;
@@ -40,7 +42,7 @@ class Stream final : Loop::Watcher, Deferred {
 
   void write(std::string_view bytes) {
     if (bytes.size() < kLarge && output_.size() < kChunk && writable_) {
-      if (output_.empty()) begin_output();
+      if (!is_linked()) begin_output();
       output_.append(bytes);
     } else {
       write_large(bytes);
@@ -64,7 +66,7 @@ class Stream final : Loop::Watcher, Deferred {
   static constexpr std::size_t kChunk = std::size_t{256} * 1024;
 
   void on_ready(std::uint32_t events) override;
-  void at_end_of_turn() override { flush(); }
+  void at_end_of_turn() override;
   void begin_output();
   void write_large(std::string_view bytes);
   void flush();
@@ -77,6 +79,7 @@ class Stream final : Loop::Watcher, Deferred {
   Loop& loop_;
   Handler& handler_;
   std::unique_ptr<TlsSession> tls_;
+  DeferredCall<Stream> overdue_{*this, &Stream::flush};
   Buffer input_;
   Buffer output_;
   std::list<Buffer> backlog_;  // older output, in chunks so that it is freed as it leaves

@@ -27,6 +27,7 @@ std::size_t Session::on_input(std::string_view input) {
   const resp::CommandTable& commands = worker.topology.commands();
   const bool watched = activity::watched(worker.loop.now());
   const Turn first = replies.next();
+  const bool was_idle = replies.undelivered() == 0;
   resp::Request& request = worker.request;
   std::size_t used = 0;
   stalled_ = false;
@@ -48,6 +49,7 @@ std::size_t Session::on_input(std::string_view input) {
     position_ += taken;
   }
   metrics().commands.add(static_cast<std::int64_t>(replies.next() - first));
+  if (was_idle && !busy_ && replies.next() > first) pipeline_end_ = replies.next() - 1;
   if (request.args.capacity() > 4096) request = {};
   if (life_ > Life::ended || (stalled_ && input.size() - used >= kReadAhead)) stream_.pause(true);
   if (used < input.size()) worker.check_buffers();

@@ -84,6 +84,7 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   void on_end(std::string_view reason) override;
   void on_hangup() override;
   void on_written() override;
+  bool has_more_soon() const override { return pipeline_end_ > 0 && !replies.delivered(pipeline_end_); }
   void on_reply(std::uint64_t turn, std::string_view frame) override;
   void on_near(std::uint64_t turn, const NearEntry& entry, bool good) override { reads.on_near(turn, entry, good); }
   bool intercept(std::string_view frame) override;
@@ -118,6 +119,7 @@ class Session final : public NearSink, Stream::Handler, Channel::Observer, Defer
   resp::RequestFramer framer_;
   RoutedWrites writes_{*this};
   std::uint64_t position_ = 0;  // of the next request, in all that the client has sent
+  Turn pipeline_end_ = 0;       // the last turn of a pipeline that came in one piece, whose replies should leave in one
   std::string refusal_;         // Redis's word to a client that it has not let in
   std::string caching_;         // a CLIENT CACHING that applies to the next command
   std::unique_ptr<TunnelReset> tunnel_reset_;
