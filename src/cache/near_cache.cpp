@@ -60,6 +60,11 @@ void NearCache::configure(const Config& config) {
   clear();
 }
 
+void NearCache::suspend() {
+  resume_at_ = std::max(resume_at_, Clock::now() + 500ms);
+  clear();
+}
+
 void NearCache::follow_topology() {
   epoch_ = topology_.epoch();
   clear();
@@ -87,8 +92,7 @@ void NearCache::offer(const Route& route, std::size_t hash, std::string_view key
   if (!voucher) {
     voucher = new Voucher(*database.channel, node, [this] {
       topology_.doubt(Discovery::Doubt::masters);
-      resume_at_ = std::max(resume_at_, Clock::now() + 500ms);
-      clear();
+      suspend();
     });
   }
   entry->voucher = voucher.get();

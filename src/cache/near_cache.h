@@ -14,6 +14,8 @@ class NearCache final : Channel::Observer {
 
   void configure(const Config& config);
   void clear() { store_.clear(); }
+  /// Empties it, and takes no entry for a while.
+  void suspend();
 
   /// The entry, if Redis has served this reader the key. It still needs its voucher.
   NearEntry* find(std::size_t hash, std::string_view key, NearEntry::Reader reader) {

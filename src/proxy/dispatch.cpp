@@ -191,6 +191,11 @@ std::size_t Session::through_tunnel(const Upcoming& next) {
     return 0;
   }
 
+  const bool swaps = command.change == resp::Command::Change::databases;
+  if (swaps && state.transaction) state.transaction->swaps_databases = true;
+  // There is no reply to wait for, so the near caches stay empty for longer than one takes.
+  if (swaps || (executes && state.transaction->swaps_databases))
+    worker.crew.on_each_worker([](Worker& each) { each.near.suspend(); });
   link.tunnel(request.bytes);
   release_claims(worker.pool, written);
   if (command.role == Role::multi && !state.transaction) state.transaction = std::make_unique<Transaction>();

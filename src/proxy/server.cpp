@@ -56,7 +56,7 @@ class Proxy final : public Server {
     crew_.flights = std::make_unique<Flights>(home().pool, config->key_prefix);
     invalidator_.emplace(home().pool);
     discovery_.emplace(home().loop, prepared->redis, [this](const Result<LayoutPtr>& found) {
-      on_each_worker([found](Worker& worker) { worker.topology.adopt(found); });
+      crew_.on_each_worker([found](Worker& worker) { worker.topology.adopt(found); });
     });
     for (std::size_t index = 0; index < config->listen.size(); ++index) {
       auto listener =
@@ -86,7 +86,7 @@ class Proxy final : public Server {
     ask(home(), [this] {
       listeners_.clear();
       crew_.flights->wind_down();
-      on_each_worker([](Worker& worker) { worker.drain(); });
+      crew_.on_each_worker([](Worker& worker) { worker.drain(); });
     }).get();
   }
 
@@ -115,10 +115,6 @@ class Proxy final : public Server {
     return result;
   }
 
-  void on_each_worker(const std::function<void(Worker&)>& work) {
-    for (const auto& worker : crew_.workers) worker->loop.dispatch([work, &each = *worker] { work(each); });
-  }
-
   /// On the home loop, or before any loop runs.
   Status apply(const std::shared_ptr<const Config>& config, const Prepared& prepared) {
     if (Status configured = crew_.flights->configure(*config); !configured) return configured;
@@ -135,7 +131,7 @@ class Proxy final : public Server {
     if (first) {
       for (const auto& worker : crew_.workers) configure(*worker);
     } else {
-      on_each_worker(configure);
+      crew_.on_each_worker(configure);
     }
     return Done{};
   }

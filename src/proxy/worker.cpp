@@ -22,6 +22,10 @@ Holding largest_holding(Worker& worker) {
 
 }  // namespace
 
+void Crew::on_each_worker(const std::function<void(Worker&)>& work) const {
+  for (const auto& worker : workers) worker->loop.dispatch([work, &each = *worker] { work(each); });
+}
+
 Worker::Worker(Crew& members, std::size_t index, const Config& config, RedisSettings settings,
                std::function<void(Discovery::Doubt)> refresh)
     : crew(members),

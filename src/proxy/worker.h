@@ -27,6 +27,8 @@ struct Crew {
   std::int64_t first_client_id = 0;
   std::atomic_flag shedding;
 
+  /// Runs `work` on each worker's own loop.
+  void on_each_worker(const std::function<void(Worker&)>& work) const;
   /// The worker that a client with this id would be on.
   Worker& worker_of(std::int64_t id) const { return *workers[static_cast<std::size_t>(id) % workers.size()]; }
 };
