@@ -15,6 +15,13 @@ constexpr std::size_t kLargestShare = 8;
 
 }  // namespace
 
+NearEntry* NearEntry::create(std::string_view name, std::size_t value_room) {
+  auto* entry = new (::operator new(sizeof(NearEntry) + name.size() + value_room)) NearEntry;
+  entry->key_size = static_cast<std::uint32_t>(name.copy(entry->bytes(), name.size()));
+  entry->room = static_cast<std::uint32_t>(value_room);
+  return entry;
+}
+
 void NearEntry::allow(Reader reader) {
   if (serves(reader)) return;
   std::shift_right(readers.begin(), readers.end(), 1);
@@ -22,7 +29,7 @@ void NearEntry::allow(Reader reader) {
 }
 
 std::size_t NearStore::cost(std::size_t bytes) {
-  constexpr std::size_t kIndexAndHeap = 64;
+  constexpr std::size_t kIndexAndHeap = 48;
   return sizeof(NearEntry) + kIndexAndHeap + bytes;
 }
 
@@ -60,7 +67,9 @@ NearEntry* NearStore::admit(std::size_t hash, std::string_view key, std::size_t 
   }
   const unsigned reads = sketch_->count(hash);
   const std::size_t needed = cost(key.size() + size);
-  if (reads < kReadsToEnter || needed > budget_ / kLargestShare || entries_.contains(hash)) return nullptr;
+  if (reads < kReadsToEnter || needed > std::min<std::size_t>(budget_ / kLargestShare, UINT32_MAX) ||
+      entries_.contains(hash))
+    return nullptr;
   while (used_ + needed > budget_) {
     NearEntry& victim = queue_.front();
     if (now < victim.expires && victim.reads + sketch_->estimate(victim.hash) >= reads) {
@@ -70,24 +79,20 @@ NearEntry* NearStore::admit(std::size_t hash, std::string_view key, std::size_t 
     }
     remove(victim);
   }
-  NearEntry& entry = *(entries_[hash] = new NearEntry);
-  entry.bytes = key;
-  entry.key_size = static_cast<std::uint32_t>(key.size());
+  NearEntry& entry = *(entries_[hash] = NearEntry::create(key, size));
   entry.hash = hash;
   entry.expires = expires;
   queue_.push_back(entry);
-  charge(static_cast<std::int64_t>(cost(key.size())));
+  charge(static_cast<std::int64_t>(needed));
   metrics().near_entries.add();
   return &entry;
 }
 
 void NearStore::fill(NearEntry& entry, std::string_view frame) {
-  if (cost(entry.bytes.size() + frame.size()) > budget_ / kLargestShare) return;
-  entry.bytes += frame;
-  entry.bytes.shrink_to_fit();
+  // It has grown since the client read it.
+  if (frame.size() > entry.room) return remove(entry);
+  entry.frame_size = static_cast<std::uint32_t>(frame.copy(entry.bytes() + entry.key_size, frame.size()));
   entry.filled = true;
-  charge(std::ssize(frame));
-  while (used_ > budget_) remove(queue_.front());
 }
 
 void NearStore::invalidate(std::size_t hash) {
@@ -111,7 +116,7 @@ void NearStore::clear() {
 void NearStore::remove(NearEntry& entry) {
   entry.live = false;
   queue_.erase(queue_.iterator_to(entry));
-  charge(-static_cast<std::int64_t>(cost(entry.bytes.size())));
+  charge(-static_cast<std::int64_t>(cost(std::size_t{entry.key_size} + entry.room)));
   metrics().near_entries.sub();
   entries_.erase(std::size_t{entry.hash});
 }

@@ -22,17 +22,23 @@ struct NearEntry : boost::intrusive_ref_counter<NearEntry, boost::thread_unsafe_
   /// An identity and a command: Redis may allow one `GET` and refuse it `MGET`. Never 0.
   using Reader = std::uint32_t;
 
-  std::string_view key() const { return std::string_view(bytes).substr(0, key_size); }
+  /// The key and the value follow the entry in one allocation, so that a hit misses the processor's cache once.
+  static NearEntry* create(std::string_view name, std::size_t value_room);
+  static void operator delete(void* entry) { ::operator delete(entry); }
+
+  std::string_view key() const { return {bytes(), key_size}; }
   /// The reply to `GET`; empty for a key that is absent.
-  std::string_view frame() const { return std::string_view(bytes).substr(key_size); }
+  std::string_view frame() const { return {bytes() + key_size, frame_size}; }
+  char* bytes() const { return reinterpret_cast<char*>(const_cast<NearEntry*>(this + 1)); }
   bool serves(Reader reader) const {
     return readers[0] == reader || std::ranges::find(readers, reader) != readers.end();
   }
   /// Drops the reader that was added longest ago.
   void allow(Reader reader);
 
-  std::string bytes;
   std::uint32_t key_size = 0;
+  std::uint32_t frame_size = 0;
+  std::uint32_t room = 0;  // for the frame
   bool live = true;
   bool filled = false;
   bool served = false;

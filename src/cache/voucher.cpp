@@ -4,6 +4,11 @@ namespace drover {
 namespace {
 
 constexpr Millis kLocalBound = 100ms;
+// A loop that is near its limit waits for about as many hits as last time, for about as long as serving those took.
+// The clients are then queueing anyway, and Redis is woken far less often.
+constexpr std::size_t kBusyClients = 4;
+constexpr std::size_t kBusyHits = 64;
+constexpr auto kGatherPerHit = 3us;
 // HELLO gives the role, which PING does not, and no ACL can refuse it.
 constexpr std::string_view kHello = "*1\r\n$5\r\nHELLO\r\n";
 constexpr std::string_view kMaster = "\r\nrole\r\n$6\r\nmaster\r\n";
@@ -18,6 +23,11 @@ bool Voucher::is_recent(Time since) {
 
 void Voucher::at_end_of_turn() {
   if (sent_) return;
+  if (unsent_ < crowd_ && loop_.now() < gather_until_) {
+    if (!gathering_.running()) gathering_.start(gather_until_, [this] { loop_.defer(*this); });
+    return;
+  }
+  gathering_.cancel();
   sent_ = loop_.now();
   const std::size_t count = std::exchange(unsent_, 0);
   if (channel_.topology().node(node_)) return channel_.send_to(node_, kHello, {this, count});
@@ -33,10 +43,15 @@ void Voucher::on_reply(std::uint64_t count, std::string_view frame) {
     vouched_ = sent;
   }
   const Time now = loop_.now();
-  for (; count > 0; --count) {
+  const std::size_t seen = count + unsent_;
+  std::size_t clients = 0;
+  for (const NearSink* last = nullptr; count > 0; --count) {
     const Hit hit = hits_.pop();
+    clients += std::exchange(last, hit.sink.get()) != hit.sink.get() ? 1 : 0;
     hit.sink->on_near(hit.tag, *hit.entry, hit.entry->live && now < hit.entry->expires);
   }
+  crowd_ = clients >= kBusyClients && seen >= kBusyHits ? seen * 7 / 8 : 0;
+  gather_until_ = now + std::min<Clock::duration>(kGatherPerHit * seen, 1500us);
 }
 
 }  // namespace drover

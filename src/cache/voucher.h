@@ -25,7 +25,8 @@ class Voucher final : public ReplySink, Deferred {
 
   void await(NearEntry& entry, NearSink& sink, std::uint64_t tag) {
     hits_.push({&sink, tag, &entry});
-    if (unsent_++ == 0) loop_.defer(*this);
+    ++unsent_;
+    if (!sent_) loop_.defer(*this);
   }
   /// For `local` routes: whether every write finished by `since`, and all but the very latest others, have been seen.
   /// Asking keeps the heartbeat going.
@@ -49,6 +50,9 @@ class Voucher final : public ReplySink, Deferred {
   std::size_t unsent_ = 0;    // the last of `hits_`, for which no command has been sent
   std::optional<Time> sent_;  // the turn in which the unanswered command was
   Time vouched_;
+  std::size_t crowd_ = 0;  // hits worth gathering before the next command, until `gather_until_`
+  Time gather_until_;
+  Timer gathering_{loop_};
 };
 
 }  // namespace drover

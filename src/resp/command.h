@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "resp/request.h"
 
 namespace drover::resp {
@@ -76,13 +77,22 @@ struct Key {
 };
 using Keys = boost::container::small_vector<Key, 4>;
 
+/// Names are kept in lower case, and found in any.
 struct NameHash {
   using is_transparent = void;
-  std::size_t operator()(std::string_view name) const { return boost::hash_value(name); }
+  std::size_t operator()(std::string_view name) const {
+    std::size_t hash = 0;
+    for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c | ' ');
+    return hash;
+  }
+};
+struct NameEqual {
+  using is_transparent = void;
+  bool operator()(std::string_view a, std::string_view b) const { return std::ranges::equal(a, b, {}, lower, lower); }
 };
 
 struct Command {
-  using Map = boost::unordered_flat_map<std::string, Command, NameHash, std::equal_to<>>;
+  using Map = boost::unordered_flat_map<std::string, Command, NameHash, NameEqual>;
   enum class Change : std::uint8_t { keys, ttl_relative, ttl_absolute, ttl_option, nothing, other_database, databases };
 
   Role role = Role::plain;

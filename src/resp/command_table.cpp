@@ -1,4 +1,3 @@
-#include <array>
 #include <initializer_list>
 
 #include "base/text.h"
@@ -10,10 +9,8 @@ namespace {
 using Names = std::initializer_list<std::string_view>;
 
 const Command* look_up(const Command::Map& map, std::string_view name) {
-  std::array<char, 128> buffer;
-  if (name.size() > buffer.size()) return nullptr;
-  std::ranges::transform(name, buffer.begin(), lower);
-  const auto found = map.find(std::string_view(buffer.data(), name.size()));
+  constexpr std::size_t kLongestName = 256;
+  const auto found = map.find(name.substr(0, kLongestName));
   return found == map.end() ? nullptr : &found->second;
 }
 

@@ -82,7 +82,7 @@ void Socket::write(std::string_view bytes) const {
 
 std::string Socket::read() const {
   std::array<char, 65536> bytes;
-  const auto count = ::recv(fd_, bytes.data(), bytes.size(), 0);
+  const auto count = TEMP_FAILURE_RETRY(::recv(fd_, bytes.data(), bytes.size(), 0));
   if (count < 0 && errno == EAGAIN) throw std::runtime_error("timed out reading");
   return {bytes.data(), count < 0 ? 0 : static_cast<std::size_t>(count)};
 }

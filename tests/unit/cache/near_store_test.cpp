@@ -121,7 +121,7 @@ TEST_CASE("an entry serves only its latest six readers") {
 TEST_CASE("a value that is too large is kept out, even if it was small when it was offered") {
   Cache cache;
   CHECK(cache.warm(1, kBudget / 8) == 20);
-  NearEntry* entry = cache.store.admit(hash_of(1), "item:1", 10, cache.now, cache.now + 5s);
+  const NearEntryPtr entry = cache.store.admit(hash_of(1), "item:1", 10, cache.now, cache.now + 5s);
   REQUIRE(entry != nullptr);
   cache.store.fill(*entry, std::string(kBudget / 8, 'v'));
   CHECK_FALSE(entry->filled);
