@@ -10,7 +10,7 @@ foreach(script ${scripts})
   file(READ lua/${family}.lua shared)
   file(READ ${script} own)
   string(SHA1 digest "${shared}${own}")
-  string(APPEND constants "constexpr Script ${name}{\"${digest}\", R\"lua(${shared}${own})lua\"};\n")
+  string(APPEND constants "inline constexpr Script ${name}{\"${digest}\", R\"lua(${shared}${own})lua\"};\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/cache/lua.h @ONLY CONTENT
      "#pragma once\n#include \"cache/script.h\"\nnamespace drover::lua {\n@constants@}\n")

@@ -17,7 +17,6 @@ namespace {
 constexpr Millis kSharedFor = 250ms;
 constexpr Millis kLongestRetry = 5s;
 constexpr Millis kAbandonedFor = 1min;
-constexpr std::string_view kTrackNext = "*3\r\n$6\r\nCLIENT\r\n$7\r\nCACHING\r\n$3\r\nYES\r\n";
 
 /// `HOST/PID/`, so that `drover explain` can say who holds a lease.
 const std::string& holder() {
@@ -32,7 +31,7 @@ const std::string& holder() {
 
 Task<> end_settling(Channel& channel, std::string gate, std::string key, Millis window) {
   co_await sleep(channel.topology().loop(), window + 2ms);
-  lua::gate_settle.send(channel, {gate, key}, {}, {});
+  lua::gate_settle.send(channel, {{gate, key}, {}}, {});
 }
 
 }  // namespace
@@ -50,7 +49,8 @@ GateRecord GateRecord::parse(std::string_view text, Millis ttl) {
 }
 
 Gate::Gate(Gatehouse& house, RoutePtr route, std::string key, Purpose purpose)
-    : channel_(house.channel(route->config->db)),
+    : house_(house),
+      channel_(house.channel(route->config->db)),
       route_(std::move(route)),
       key_(std::move(key)),
       name_(gate_name(route_->key_prefix, key_)),
@@ -64,8 +64,8 @@ Task<Gate::Attempt> Gate::acquire(Millis life, bool waiting) {
                         : waiting                      ? "wait"
                                                        : "load";
   const Millis span = purpose_ == Purpose::claim ? kAbandonedFor : route_->config->stale;
-  const Dispatch how{.prefix = waiting && can_watch() ? kTrackNext : "", .retries = false};
-  const auto asked = lua::gate_acquire.run(channel_, {key_, name_}, {purpose, token_, ms(life), ms(span)}, how);
+  const auto asked = house_.run(lua::gate_acquire, *route_, {name_, key_}, {purpose, token_, ms(life), ms(span)},
+                                waiting && can_watch());
   Reply reply = co_await asked.get();
 
   const std::string& state = reply[0].text;
@@ -81,7 +81,8 @@ Task<Gate::Attempt> Gate::acquire(Millis life, bool waiting) {
 }
 
 void Gate::renew(Millis life, std::function<void()> lost) {
-  lua::gate_renew.send(channel_, {name_}, {token_, ms(life)}, calling([lost = std::move(lost)](std::string_view frame) {
+  lua::gate_renew.send(channel_, {{name_}, {token_, ms(life)}},
+                       calling([lost = std::move(lost)](std::string_view frame) {
                          if (frame == ":0\r\n") lost();
                        }));
 }
@@ -107,9 +108,8 @@ Future<Reply> Gate::send_fill(const Outcome& outcome) {
     kind = "gone";
   }
   const std::string count = kind == "retry" ? std::to_string(retries_ + 1) : "-";
-  return lua::gate_fill.run(channel_, {name_, key_},
-                            {token_, kind, ms(life), count, refresh ? "1" : "0", config.stale > 0ms ? "1" : "0", value},
-                            {.retries = false});
+  return house_.run(lua::gate_fill, *route_, {name_, key_},
+                    {token_, kind, ms(life), count, refresh ? "1" : "0", config.stale > 0ms ? "1" : "0", value});
 }
 
 Task<Gate::Fill> Gate::fill(const Outcome& outcome) {
@@ -128,7 +128,7 @@ Task<Gate::Fill> Gate::fill(const Outcome& outcome) {
 }
 
 Task<> Gate::release() {
-  const auto asked = lua::gate_fill.run(channel_, {name_}, {token_, "release", "0"});
+  const auto asked = house_.run(lua::gate_fill, *route_, {name_, name_}, {token_, "release", "0", "", "", "", ""});
   co_await asked.get();
 }
 

@@ -58,6 +58,7 @@ class Gate {
  private:
   Future<Reply> send_fill(const Outcome& outcome);
 
+  Gatehouse& house_;
   Channel& channel_;
   RoutePtr route_;
   std::string key_;

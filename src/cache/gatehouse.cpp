@@ -3,6 +3,12 @@
 #include "routing/gate_name.h"
 
 namespace drover {
+namespace {
+// Redis serves nobody else while a script runs.
+constexpr std::size_t kMostSteps = 64;
+constexpr std::size_t kMostBytes = 256 * kKiB;
+constexpr std::string_view kTrackNext = "*3\r\n$6\r\nCLIENT\r\n$7\r\nCACHING\r\n$3\r\nYES\r\n";
+}  // namespace
 
 bool each_invalidated(std::string_view push, std::string_view key_prefix,
                       const std::function<void(std::string_view)>& visit) {
@@ -25,6 +31,37 @@ Channel& Gatehouse::channel(int db) {
   // Opting in keeps keys that nobody waits for out of Redis's tracking table.
   if (!channel) channel = new Channel(topology_, Login::drover(db, 3), Channel::Kind::tracking_opt_in, this);
   return *channel;
+}
+
+Future<Reply> Gatehouse::run(const Script& script, const Route& route, Script::Words keys, Script::Words args,
+                             bool tracked) {
+  const bool alone = tracked || topology_.sharded();
+  Batch own;
+  Batch& batch = alone ? own : batches_[{&script, &route}];
+  if (batch.replies.empty()) batch.channel = &channel(route.config->db);
+  batch.input.add(keys, args);
+  Future<Reply> reply = batch.replies.emplace_back(loop());
+  if (alone || batch.replies.size() >= kMostSteps || batch.input.bytes() >= kMostBytes)
+    send(script, std::exchange(batch, {}), tracked);
+  if (!alone) loop().defer(*this);
+  return reply;
+}
+
+void Gatehouse::at_end_of_turn() {
+  for (auto& [owner, batch] : std::exchange(batches_, {})) {
+    if (!batch.replies.empty()) send(*owner.first, std::move(batch), false);
+  }
+}
+
+void Gatehouse::send(const Script& script, Batch batch, bool tracked) {
+  auto share_out = [replies = std::move(batch.replies)](std::string_view frame) {
+    Reply all = Reply::decode(frame);
+    for (std::size_t i = 0; i < replies.size(); ++i) {
+      replies[i].set(i < all.items.size() ? std::move(all.items[i]) : Reply{Reply::Kind::error, all.text});
+    }
+  };
+  script.send(*batch.channel, batch.input, calling(std::move(share_out)),
+              {.prefix = tracked ? kTrackNext : "", .retries = false});
 }
 
 bool Gatehouse::intercept(std::string_view frame) {

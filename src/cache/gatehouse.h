@@ -4,7 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "redis/channel.h"
+#include "cache/routes.h"
+#include "cache/script.h"
 
 namespace drover {
 
@@ -14,7 +15,7 @@ bool each_invalidated(std::string_view push, std::string_view key_prefix,
                       const std::function<void(std::string_view)>& visit);
 
 /// The connections that leases travel on, which no client's traffic can delay, and the wake-ups that come back.
-class Gatehouse final : Channel::Observer {
+class Gatehouse final : Channel::Observer, Deferred {
  public:
   /// While it lives, a change to its key or that key's gate notifies the signal.
   class Watch {
@@ -33,14 +34,27 @@ class Gatehouse final : Channel::Observer {
 
   Loop& loop() const { return topology_.loop(); }
   Channel& channel(int db);
+  /// Runs one key's step of a script that takes many keys. One route's steps of one turn go together, except on
+  /// a cluster. With `tracked`, Redis will push the next change to the keys.
+  Future<Reply> run(const Script& script, const Route& route, Script::Words keys, Script::Words args,
+                    bool tracked = false);
 
  private:
+  struct Batch {
+    Channel* channel = nullptr;
+    ScriptInput input;
+    std::vector<Future<Reply>> replies;
+  };
+
+  static void send(const Script& script, Batch batch, bool tracked);
+  void at_end_of_turn() override;
   bool intercept(std::string_view frame) override;
   void on_lost() override;
 
   Topology& topology_;
   std::string key_prefix_;
   std::map<int, ChannelPtr> channels_;
+  std::map<std::pair<const Script*, const Route*>, Batch> batches_;
   std::multimap<std::string, Signal*, std::less<>> watches_;
 };
 

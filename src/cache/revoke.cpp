@@ -62,8 +62,9 @@ class Revocation final : public ReplySink {
     const auto [a, b] = spot.numbers();
     ++awaited_;
     lua::bloom_add.send(channel(route->config->db),
-                        {bloom::block_name(*route, spot.block), bloom::journal_name(*route, spot.block)},
-                        {std::to_string(a), std::to_string(b)}, {this, index * kSteps + kTeaching});
+                        {{bloom::block_name(*route, spot.block), bloom::journal_name(*route, spot.block)},
+                         {std::to_string(a), std::to_string(b)}},
+                        {this, index * kSteps + kTeaching});
   }
 
   void fail(const RoutedKey& failed, std::string_view frame) {

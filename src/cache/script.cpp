@@ -31,18 +31,26 @@ class Call final : public ReplySink {
 
 }  // namespace
 
-void Script::send(Channel& channel, Words keys, Words args, Recipient recipient, Dispatch how) const {
-  const std::string key_count = std::to_string(keys.size());
-  std::vector<std::string_view> words;
-  words.reserve(3 + keys.size() + args.size());
-  for (const Words part : {Words{"EVALSHA", digest, key_count}, keys, args}) words.insert(words.end(), part);
-  how.slot = slot_of(*keys.begin());
-  boost::intrusive_ptr(new Call(*this, channel, resp::command(words), std::move(recipient), how))->send();
+void ScriptInput::add(Words keys, Words args) {
+  if (key_count_ == 0) slot_ = slot_of(*keys.begin());
+  for (const auto key : keys) resp::append_bulk(keys_, key);
+  for (const auto arg : args) resp::append_bulk(args_, arg);
+  key_count_ += std::ssize(keys);
+  arg_count_ += std::ssize(args);
 }
 
-Future<Reply> Script::run(Channel& channel, Words keys, Words args, const Dispatch& how) const {
+void Script::send(Channel& channel, const ScriptInput& input, Recipient recipient, Dispatch how) const {
+  std::string bytes = resp::header('*', 3 + input.key_count_ + input.arg_count_);
+  bytes.reserve(input.bytes() + 128);
+  for (const auto word : Words{"EVALSHA", digest, std::to_string(input.key_count_)}) resp::append_bulk(bytes, word);
+  bytes.append(input.keys_).append(input.args_);
+  how.slot = input.slot_;
+  boost::intrusive_ptr(new Call(*this, channel, std::move(bytes), std::move(recipient), how))->send();
+}
+
+Future<Reply> Script::run(Channel& channel, Words keys, Words args) const {
   Future<Reply> reply(channel.topology().loop());
-  send(channel, keys, args, decoding_into(reply), how);
+  send(channel, {keys, args}, decoding_into(reply));
   return reply;
 }
 

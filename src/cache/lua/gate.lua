@@ -24,3 +24,13 @@ local function refused(reply)
   return type(reply) == 'table' and reply.err ~= nil
 end
 
+-- Calls `step` for each gate and key in KEYS, with its `width` arguments. One step's error spares the others.
+local function each_gate(step, width)
+  local replies = {}
+  for i = 1, #KEYS / 2 do
+    local ok, reply = pcall(step, KEYS[2 * i - 1], KEYS[2 * i], unpack(ARGV, (i - 1) * width + 1, i * width))
+    replies[i] = (ok or refused(reply)) and reply or {err = tostring(reply)}
+  end
+  return replies
+end
+
