@@ -73,7 +73,9 @@ Transfer Stream::receive(std::span<char> room) {
 /// Returns whether there is more to read that epoll will not announce.
 bool Stream::read() {
   const bool continued = !input_.empty();
-  const std::size_t wanted = std::max(expected_, input_.size() + std::min<std::size_t>(kLarge * 2, read_limit_));
+  // A stream of large frames ends each read within one, whose start must then be moved; larger reads do that less.
+  const std::size_t step = std::min<std::size_t>(expected_ > kLarge ? kChunk : kLarge * 2, read_limit_);
+  const std::size_t wanted = std::max(expected_, input_.size() + step);
   const auto room = continued ? input_.room(wanted - input_.size()) : loop_.scratch();
   const Transfer transfer = receive(room);
   switch (transfer.state) {

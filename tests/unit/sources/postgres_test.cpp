@@ -48,6 +48,17 @@ TEST_CASE("PostgreSQL: bad stored data is a failure that shows no value") {
   CHECK(outcome.find("twelve") == std::string::npos);
 }
 
+TEST_CASE("PostgreSQL: a kept statement follows changes to its table") {
+  Harness source(Database(Kind::postgres).config());
+  postgres().sql("CREATE TABLE altered (id int); INSERT INTO altered VALUES (1); GRANT SELECT ON altered TO PUBLIC");
+  const auto route = source.route("k:{id:int}", "SELECT * FROM altered WHERE id = {id}");
+  CHECK(source.load(route, "1") == R"({"id":1})");
+  postgres().sql("ALTER TABLE altered ADD name text DEFAULT 'new'");
+  CHECK(source.load(route, "1") == R"({"id":1,"name":"new"})");
+  postgres().sql("ALTER TABLE altered ALTER id TYPE bigint; INSERT INTO altered VALUES (5000000000)");
+  CHECK(source.load(route, "5000000000") == R"({"id":5000000000,"name":"new"})");
+}
+
 TEST_CASE("PostgreSQL: one huge row is not buffered") {
   auto config = Database(Kind::postgres).config();
   config.max_value_size = kMiB;
