@@ -88,7 +88,7 @@ void Read::send_again(Stage stage) {
 }
 
 void Read::on_reply(std::uint64_t stage, std::string_view frame) {
-  session_->uplink.landed();
+  session_->uplink.landed(frame.size());
   if (stage == kRepeat) return assemble(resp::is_error(frame) ? "" : frame);
   if (resp::is_error(frame)) return on_refused(frame);
   on_checked(frame);

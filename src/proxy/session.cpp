@@ -70,7 +70,7 @@ void Session::on_malformed(std::string_view error) {
 }
 
 void Session::on_reply(std::uint64_t turn, std::string_view frame) {
-  uplink.landed();
+  uplink.landed(frame.size());
   reply(turn, frame);
 }
 

@@ -52,7 +52,7 @@ void Uplink::take_off(const resp::Request& request, const resp::Command& command
   bytes_in_flight_ = 0;
   epoch_ = topology_.epoch();
   unsettled_ = nullptr;
-  if (request.bytes.size() >= kLarge) {
+  if (std::exchange(bulky_, false) || request.bytes.size() >= kLarge) {
     current_ = &own();
   } else if (command.role == resp::Role::script && !own_) {
     if (!scripts_) scripts_ = pool_.shared(login_, Pool::Lane::scripts);

@@ -25,8 +25,10 @@ class Uplink {
   /// Whether `request` may be sent now; if not, it may once more commands have landed.
   bool admits(const resp::Request& request, const resp::Command& command) const {
     if (in_flight_ == 0) return true;
-    const bool needs_other = request.bytes.size() >= kLarge ? current_ != own_ : command.role == resp::Role::script && current_ == shared_;
-    return !needs_other && bytes_in_flight_ < kMostInFlight && (!topology_.sharded() || admits_on_cluster(request, command));
+    const bool needs_other =
+        request.bytes.size() >= kLarge ? current_ != own_ : command.role == resp::Role::script && current_ == shared_;
+    return !needs_other && bytes_in_flight_ < kMostInFlight &&
+           (!topology_.sharded() || admits_on_cluster(request, command));
   }
   /// Call `landed` when the reply comes.
   void relay(const resp::Request& request, const resp::Command& command, Recipient recipient,
@@ -36,7 +38,10 @@ class Uplink {
     if (topology_.sharded() || !prefix.empty()) return relay_slowly(request, command, std::move(recipient), prefix);
     current_->link(current_->home()).send(request.bytes, std::move(recipient));
   }
-  void landed() { --in_flight_; }
+  void landed(std::size_t reply_size) {
+    --in_flight_;
+    bulky_ = bulky_ || reply_size >= kHugeReply;
+  }
   bool idle() const { return in_flight_ == 0; }
 
   /// The client's own channel if it has one, and otherwise the shared one.
@@ -52,6 +57,7 @@ class Uplink {
   static constexpr std::size_t kLarge = kMiB;
 
  private:
+  static constexpr std::size_t kHugeReply = 2 * kMiB;
   static constexpr std::size_t kMostInFlight = 8 * kMiB;
 
   void send_name(std::string_view name);
@@ -72,6 +78,7 @@ class Uplink {
   std::size_t in_flight_ = 0;
   std::size_t bytes_in_flight_ = 0;  // sent since the last time that nothing was in flight
   std::uint64_t epoch_ = 0;
+  bool bulky_ = false;  // it has just had a huge reply, and another would hold up those that share its connection
   std::unique_ptr<boost::unordered_flat_set<Slot>> unsettled_;  // slots whose command may yet be sent again
 };
 
