@@ -2,17 +2,15 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "cache/bloom.h"
+#include "cache/bloom_build.h"
 #include "cache/lua.h"
 
 namespace drover {
 namespace {
 
 constexpr Millis kTurn = 6s;  // a builder's lease; the journals, not this, keep two builders apart
-constexpr Millis kLongestBuild = 1h;
 constexpr Millis kLookEvery = 5s;
 constexpr Millis kUpkeep = 3 * kLookEvery;
-constexpr std::size_t kMostIds = 200'000'000;
 
 }  // namespace
 
@@ -32,6 +30,7 @@ class BloomKeepers::Keeper {
   }
   void stop() {
     stopped_ = true;
+    if (build_) build_->stop();
     woken_.notify();
   }
   void block_missing() {
@@ -104,8 +103,13 @@ class BloomKeepers::Keeper {
 
     renew(state);
     const RoutePtr route = route_;
-    const Status built = co_await build(route, token);
+    build_ = std::make_unique<BloomBuild>(pool_.own(route->config->db), route, token);
+    if (stopped_) build_->stop();
+    const Status built = co_await build_->run();
+    const Millis listing_took = std::exchange(build_, nullptr)->listing_took();
     renewal_.cancel();
+    // Another Drover may have named another listing meanwhile, and these blocks are not from that one.
+    if (!stopped_) keep_up();
     failures_ = built ? 0 : failures_ + 1;
     if (!stopped_) (built ? route->metrics->bloom_builds : route->metrics->bloom_failed_builds).add();
     if (!built && !stopped_) {
@@ -113,7 +117,7 @@ class BloomKeepers::Keeper {
                 printable(built.failure().reason));
     }
     // A filter that Redis keeps evicting must not keep the source listing.
-    const Millis least = std::max<Millis>(1s, listing_took_ * 10);
+    const Millis least = std::max<Millis>(1s, listing_took * 10);
     const Millis retry = stopped_ ? 1ms : std::max(least, Millis{500 << std::min(failures_, 7)});
     const Millis rest = built ? route->config->bloom->rebuild : std::min(retry, route->config->bloom->rebuild);
     const auto ended = set_state("resting " + ms(built ? std::max(0ms, rest - least) : 0ms), rest, state);
@@ -121,73 +125,15 @@ class BloomKeepers::Keeper {
     co_return rest;
   }
 
-  Task<Status> build(RoutePtr route, std::string token) {
-    const ChannelPtr channel = pool_.own(route->config->db);
-    std::vector<Future<Reply>> journals;
-    journals.reserve(bloom::kBlocks);
-    for (std::size_t block = 0; block < bloom::kBlocks; ++block) {
-      journals.push_back(
-          lua::bloom_open.run(*channel, {bloom::journal_name(*route, block)}, {token, ms(kLongestBuild)}));
-    }
-    Status status = Done{};
-    for (const auto& journal : journals) {
-      const Reply opened = co_await journal.get();
-      if (opened.failed()) status = Failed{opened.text};
-    }
-    // A row whose write came just before the journals must have reached the listing, even on a replica.
-    const Time settled = Clock::now() + route->config->settle;
-    while (status && !stopped_ && Clock::now() < settled) co_await woken_.wait(settled);
-
-    const auto builder = std::make_unique<bloom::Builder>();
-    if (status) status = co_await list(*route, *builder);
-    const bool listed = static_cast<bool>(status);
-    const BloomConfig& config = *route->config->bloom;
-    for (std::size_t block = 0; block < bloom::kBlocks; ++block) {
-      const auto asked = lua::bloom_publish.run(
-          *channel, {bloom::block_name(*route, block), bloom::journal_name(*route, block)},
-          {token, ms(config.rebuild * 2 + 1min), listed ? builder->take_block(block, config.error_rate) : ""});
-      const Reply published = co_await asked.get();
-      if (status && published.integer == 0) status = Failed{published.failed() ? published.text : "a journal was lost"};
-    }
-    if (status) log::info("built the Bloom filter of {} from {} ids", printable(route->name()), builder->size());
-    co_return status;
-  }
-
-  Task<Status> list(const Route& route, bloom::Builder& builder) {
-    const Time began = Clock::now();
-    const auto ids = stopped_ ? nullptr : route.source->list(route.config->bloom->listing);
-    for (std::size_t listed = 0; !stopped_ && listed <= kMostIds;) {
-      const auto page = std::make_shared<std::optional<IdStream::Page>>();
-      ids->next([page, weak = std::weak_ptr(woken_owner_)](IdStream::Page given) {
-        *page = std::move(given);
-        if (const auto woken = weak.lock()) woken->notify();
-      });
-      while (!*page && !stopped_) co_await woken_.wait();
-      listing_took_ = std::chrono::duration_cast<Millis>(Clock::now() - began);
-      if (stopped_) break;
-      const IdStream::Page& got = **page;
-      if (!got) co_return got.failure();
-      if (got->empty() && listed > builder.size() * 2)
-        co_return Failed{"most of the listed ids make no key of the route"};
-      if (got->empty()) co_return Done{};
-      listed += got->size();
-      for (const std::string& id : *got) {
-        if (const auto key = route.config->key.key_for({&id, 1})) builder.add(*key);
-      }
-    }
-    co_return Failed{stopped_ ? "it was stopped" : fmt::format("the listing has more than {} ids", kMostIds)};
-  }
-
   Pool& pool_;
   Loop& loop_ = pool_.topology().loop();
   Metric& building_;
   RoutePtr route_;
   std::string recipe_ = bloom::recipe(*route_);
-  std::shared_ptr<Signal> woken_owner_ = std::make_shared<Signal>(loop_);
-  Signal& woken_ = *woken_owner_;
+  Signal woken_{loop_};
   Timer renewal_{loop_};
   std::string trusted_;  // the recipe of the blocks in Redis, once that is known
-  Millis listing_took_{};
+  std::unique_ptr<BloomBuild> build_;
   int failures_ = 0;
   bool lost_ = false;
   bool stopped_ = false;
