@@ -42,7 +42,8 @@ void ScriptInput::add(Words keys, Words args) {
 void Script::send(Channel& channel, const ScriptInput& input, Recipient recipient, Dispatch how) const {
   std::string bytes = resp::header('*', 3 + input.key_count_ + input.arg_count_);
   bytes.reserve(input.bytes() + 128);
-  for (const auto word : Words{"EVALSHA", digest, std::to_string(input.key_count_)}) resp::append_bulk(bytes, word);
+  const std::string key_count = std::to_string(input.key_count_);
+  for (const auto word : Words{"EVALSHA", digest, key_count}) resp::append_bulk(bytes, word);
   bytes.append(input.keys_).append(input.args_);
   how.slot = input.slot_;
   boost::intrusive_ptr(new Call(*this, channel, std::move(bytes), std::move(recipient), how))->send();

@@ -29,7 +29,7 @@ std::vector<Trial> trials_for(const Backend& backend) {
   const Config& config = backend.routes.config();
   const std::string scratch = config.key_prefix + "check:" + random_token();
   std::vector<Trial> trials;
-  const auto on_scratch = [&](std::string name, std::vector<std::string> rest) {
+  const auto on_scratch = [&](const std::string& name, std::vector<std::string> rest) {
     rest.insert(rest.begin(), {name, scratch});
     trials.push_back({std::move(rest), "+" + name, key_rule_for(config.key_prefix)});
   };

@@ -171,7 +171,7 @@ class Listener::Acceptor : public std::enable_shared_from_this<Acceptor> {
 };
 
 Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const Address& address,
-                                                 std::function<void(int)> accepted) {
+                                                 const std::function<void(int)>& accepted) {
   ErrorCode error;
   Endpoints endpoints = literal(address);
   if (endpoints.empty()) {

@@ -21,7 +21,7 @@ Address peer_address(int fd);
 class Listener {
  public:
   static Result<std::unique_ptr<Listener>> open(Loop& loop, const Address& address,
-                                                std::function<void(int fd)> accepted);
+                                                const std::function<void(int fd)>& accepted);
   ~Listener();
 
  private:

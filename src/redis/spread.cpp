@@ -103,7 +103,7 @@ void split_by_slot(Channel& channel, resp::Args args, Spread kind, Recipient rec
 }
 
 /// The client's cursor holds the number of a master in its low digits, and that master's cursor above them.
-void scan(Channel& channel, resp::Args args, std::uint64_t cursor, Recipient recipient) {
+void scan(Channel& channel, resp::Args args, std::uint64_t cursor, const Recipient& recipient) {
   constexpr std::uint64_t kMasters = 1024;
   const auto& masters = channel.topology().masters();
   const std::uint64_t index = std::min<std::uint64_t>(cursor % kMasters, masters.size() - 1);
@@ -143,7 +143,7 @@ std::vector<Slot> spread(Channel& channel, const resp::Request& request, const r
   if (!channel.topology().sharded()) {
     channel.send(request.bytes, std::move(recipient), how);
   } else if (cursor) {
-    scan(channel, args, *cursor, std::move(recipient));
+    scan(channel, args, *cursor, recipient);
   } else if (command.spread >= Spread::nodes_ok && command.spread != Spread::scan) {
     to_masters(channel, request.bytes, command.spread, std::move(recipient), how);
   } else if (share_slot(keys, how.slot) || !well_formed) {

@@ -96,8 +96,9 @@ void Redis::thaw() const { process_->signal(SIGCONT); }
 Sentinel::Sentinel(const std::string& password, std::chrono::milliseconds down_after)
     : servers(2), watcher(sentinel_flags(password)), password_(password) {
   servers[1].follow(servers[0]);
-  // Shorter periods than Sentinel's usual seconds, so that roles change hands quickly.
-  expect_ok(watcher.call("SENTINEL", "DEBUG", "info-period", 200, "ping-period", 100, "publish-period", 200));
+  // Shorter periods than Sentinel's usual seconds, so that roles change hands quickly. While the master is down, it
+  // reads a replica's INFO once a second, and promotes none whose INFO is older than five pings.
+  expect_ok(watcher.call("SENTINEL", "DEBUG", "info-period", 200, "ping-period", 400, "publish-period", 200));
   expect_ok(watcher.call("SENTINEL", "MONITOR", "main", "127.0.0.1", servers[0].port(), 1));
   expect_ok(
       watcher.call("SENTINEL", "SET", "main", "down-after-milliseconds", down_after.count(), "failover-timeout", 2000));
