@@ -16,6 +16,7 @@ struct Remote {
   Slot slot = kAnySlot;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine owns its arguments
 Task<> find_remote(SessionPtr target, bool pin, std::function<void(Remote)> done) {
   Topology& topology = target->worker.topology;
   if (pin && target->state.admitted && !target->closing()) {

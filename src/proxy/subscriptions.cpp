@@ -10,7 +10,8 @@ void Subscriptions::expect(resp::Args args) { expected_ = Expected{lowered(args[
 
 Subscriptions::Reading Subscriptions::read(std::string_view frame, int protocol) {
   const bool pushed = frame[0] == '>';
-  if (!pushed && !(frame[0] == '*' && protocol == 2 && (active() || expected_))) return {};
+  const bool may_be_message = pushed || (frame[0] == '*' && protocol == 2 && (active() || expected_));
+  if (!may_be_message) return {};
   if (frame.substr(1).starts_with("3\r\n$7\r\nmessage\r\n")) return {true, false};
   auto parts = resp::elements(frame);
   const auto verb = parts.empty() ? "" : resp::text_of(parts[0]);
