@@ -76,7 +76,7 @@ Task<> Worker::shed() {
     // What is left is on its way to Redis, and its senders are paused.
     if (largest.bytes < Buffer::allocated() / 1000 + 1) break;
     Worker& owner = crew.worker_of(largest.client);
-    const auto closed = call_on<Done>(loop, owner.loop, [&owner, largest](auto done) {
+    const auto closed = call_on<Done>(loop, owner.loop, [&owner, largest](const auto& done) {
       if (Session* session = owner.find(largest.client)) session->close_over_limit("limits.total_buffer");
       done(Done{});
     });

@@ -65,7 +65,8 @@ class Worker {
   Task<std::vector<T>> survey(T (*work)(Worker&)) {
     std::vector<T> results;
     for (const auto& other : crew.workers) {
-      const auto asked = call_on<T>(loop, other->loop, [work, there = other.get()](auto done) { done(work(*there)); });
+      const auto asked =
+          call_on<T>(loop, other->loop, [work, there = other.get()](const auto& done) { done(work(*there)); });
       results.push_back(co_await asked.get());
     }
     co_return results;

@@ -122,7 +122,7 @@ RequestFramer::Step RequestFramer::multibulk(std::string_view input, const Bound
     if (!bounds.authenticated && size > kStrangerBulk) return {0, "unauthenticated bulk length"};
     const std::size_t end = length.end + size;
     if (end + 2 > input.size()) return suspend({});
-    request.args.emplace_back(input.data() + length.end, size);
+    request.args.push_back(input.substr(length.end, size));
     clean = clean && length.clean && input[end] == '\r' && input[end + 1] == '\n';
     at = end + 2;
   }
