@@ -16,7 +16,6 @@ struct Remote {
   Slot slot = kAnySlot;
 };
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine owns its arguments
 Task<> find_remote(SessionPtr target, bool pin, std::function<void(Remote)> done) {
   Topology& topology = target->worker.topology;
   if (pin && target->state.admitted && !target->closing()) {
@@ -40,7 +39,7 @@ Task<> find_remote(SessionPtr target, bool pin, std::function<void(Remote)> done
 
 Future<Remote> locate(Worker& here, std::int64_t id, bool pin) {
   Worker& there = here.crew.worker_of(id);
-  return call_on<Remote>(here.loop, there.loop, [&there, id, pin](auto done) {
+  return call_on<Remote>(here.loop, there.loop, [&there, id, pin](const auto& done) {
     Session* target = there.find(id);
     if (target == nullptr) return done(Remote{});
     spawn(there.loop, find_remote(target, pin, done));

@@ -127,7 +127,7 @@ RequestFramer::Step RequestFramer::multibulk(std::string_view input, const Bound
     at = end + 2;
   }
   if (clean) {
-    request.bytes = {input.data(), at};
+    request.bytes = input.substr(0, at);
     request.storage = nullptr;
   } else {
     // Servers differ on stray line ends, and a refusal would close a shared connection.
