@@ -23,6 +23,8 @@ constexpr int kHour = 3'600'000;
 // the second 61 and 64, and the third 25, 51 and 69.
 const std::string kFilter = "drover:bloom:0cf647a8d83d233c";
 const std::string kBlock = kFilter + ":{155}";
+const std::string kUpkeep = kFilter + ":upkeep";
+const std::string kRecipe = "6b1579dfbf2941e3";  // the source `web` and the listing `/ids`
 const std::string kWithFirst = "\x03\x11\x00\x00\x00\x20\x00\x00\x00"s;
 const std::string kWithSecondToo = "\x03\x11\x00\x00\x00\x20\x00\x04\x80"s;
 const std::string kBuiltFromFirst = "\x02\x10\x00\x00\x00\x20\x00\x00\x00\x00\x00\x00\x00"s;  // at 25%
@@ -111,7 +113,15 @@ TEST_CASE("format 1: a value loaded under `written` lives no longer than that no
   CHECK(shop.get() == "row");
   CHECK(shop.redis().call("GET", "item:1") == "row");
   CHECK(shop.redis().call("PTTL", "item:1").integer() <= kHour);
-  shop.check_gate("written");
+  shop.check_gate("settling e8cdc05b346aa0d4a91a2bf6d7c6a0941a6555a7 0 1000 written");
+}
+
+TEST_CASE("format 1: a settling value goes with its window, even if its TTL was extended") {
+  Shop shop;
+  shop[0].call("DEL", "item:1");
+  CHECK(shop[0].call("GETEX", "item:1", "EX", 600) == "row");
+  shop.origin.set("/items/1", "committed");
+  until("the committed row shows", [&] { return shop.get() == "committed"; });
 }
 
 TEST_CASE("format 1: the records that a load and a write leave") {
@@ -206,7 +216,9 @@ TEST_CASE("format 1: a Bloom filter that another Drover keeps is read and added 
   fleet.redis().call("SET", kBlock, kWithFirst);
   fleet.redis().call("RPUSH", kBlock + ":journal", "ab");
   for (const auto* id : {"1", "395", "588", "2"}) fleet.origin.set("/items/"s + id, id);
+  fleet.redis().call("SET", kUpkeep, kRecipe, "PX", kHour);
   auto client = fleet.add().client();
+  until("this Drover keeps it too", [&] { return fleet.redis().call("PTTL", kUpkeep).integer() <= 15'000; });
   CHECK(client.call("MGET", "item:1", "item:395", "item:588", "item:2").show() == "[1, nil, nil, 2]");
 
   client.call("DEL", "item:395");
@@ -215,6 +227,19 @@ TEST_CASE("format 1: a Bloom filter that another Drover keeps is read and added 
   CHECK(client.call("MGET", "item:395", "item:588").show() == "[395, nil]");
   CHECK(fleet.redis().call("GET", kFilter) == state);
   CHECK(fleet.origin.calls("/ids") == 0);
+}
+
+TEST_CASE("format 1: a Bloom filter that nobody kept, or from another listing, is dropped") {
+  Fleet fleet{0, {.route = {{"bloom", "{path: /ids}"}}}};
+  fleet.redis().call("SET", kFilter, "resting 0", "PX", kHour);
+  fleet.redis().call("SET", kBlock, kWithFirst);
+  if (GENERATE(false, true)) fleet.redis().call("SET", kUpkeep, "0123456789abcdef", "PX", kHour);
+  fleet.origin.set("/ids", "395\n");
+  fleet.origin.set("/items/395", "row");
+  auto client = fleet.add().client();
+  until("this Drover keeps it", [&] { return fleet.redis().call("GET", kUpkeep) == kRecipe; });
+  CHECK(client.call("GET", "item:395") == "row");
+  until("it is built anew", [&] { return fleet.origin.calls("/ids") == 1; });
 }
 
 TEST_CASE("format 1: the keys that a build of a Bloom filter writes") {
@@ -229,7 +254,8 @@ TEST_CASE("format 1: the keys that a build of a Bloom filter writes") {
   CHECK_THAT(fleet.redis().call("GET", kFilter).text, Matches(R"(resting \d+)"));
   CHECK(fleet.redis().call("GET", kBlock) == kBuiltFromFirst);
   CHECK(fleet.redis().call("EXISTS", kFilter + ":{0}", kFilter + ":{255}") == 2);
-  CHECK(fleet.redis().call("DBSIZE") == 257);
+  CHECK(fleet.redis().call("GET", kUpkeep) == kRecipe);
+  CHECK(fleet.redis().call("DBSIZE") == 258);
 }
 
 }  // namespace
